@@ -1,0 +1,21 @@
+import { WinddownError } from '../errors.js'
+import type { AttachContext } from '../lifecycle/adapter.js'
+import { show } from '../text.js'
+
+/** Refuses an instance that has none of the methods with which `adapter` could close it. */
+export function requireMethod(
+  adapter: string,
+  instance: unknown,
+  methods: readonly string[],
+  context: AttachContext | undefined,
+): void {
+  const members = instance as Record<string, unknown> | null | undefined
+  if (methods.some((method) => typeof members?.[method] === 'function')) return
+  const subject = context ? `Component ${show(context.name)}` : 'The instance'
+  const wanted = methods.map((method) => `${method}()`).join(' or ')
+  throw new WinddownError(
+    'MISSING_METHOD',
+    `${subject} has no ${wanted}, which adapters.${adapter}() needs. ` +
+      'Pass the object that the adapter is for, or write a dispose hook instead.',
+  )
+}

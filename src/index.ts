@@ -1,0 +1,1 @@
+export { WinddownError, type ErrorCode } from './errors.js'
