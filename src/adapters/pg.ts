@@ -1,0 +1,90 @@
+import type { Socket } from 'node:net'
+import type { Adapter, Attachment } from '../lifecycle/adapter.js'
+import { count } from '../text.js'
+import { requireMethod } from './methods.js'
+import { abandon, until } from './waiting.js'
+
+export interface PgPool {
+  end(): unknown
+  // Streams and ioredis clients have an end() too.
+  write?: never
+  quit?: never
+}
+
+interface Client {
+  readonly readyForQuery?: boolean
+  readonly connection?: { readonly stream: Partial<Socket> }
+  readonly _queryable: boolean
+  readonly _ending: boolean
+  end(): unknown
+}
+
+interface Pool {
+  readonly totalCount: number
+  readonly idleCount: number
+  readonly waitingCount: number
+  readonly ending: boolean
+  readonly ended: boolean
+  /** The pool's events would miss a client that was checked out before `attach`. */
+  readonly _clients: readonly Client[]
+  _remove(client: Client, removed: () => void): void
+  _pulseQueue(): void
+  end(): unknown
+}
+
+/** For a pg `Pool` or `Client`: lets its queries and transactions finish, then ends it. */
+export function pg(): Adapter<PgPool> {
+  return {
+    stage: 'database',
+    attach(instance, context) {
+      requireMethod('pg', instance, ['end'], context)
+      if ('_pulseQueue' in instance) return managePool(instance as Pool)
+      if ('_queryable' in instance) return manageClient(instance as Client)
+      return { dispose: () => instance.end() }
+    },
+  }
+}
+
+function managePool(pool: Pool): Attachment {
+  return {
+    async dispose({ signal }) {
+      // end() would leave the queries that wait for a client unsettled for ever.
+      await until(() => pool.waitingCount === 0 || pool.ending, signal)
+      const clients = [...pool._clients]
+      await (pool.ending ? until(() => pool.ended, signal) : pool.end())
+      // The pool has said goodbye on each socket, but a frozen server would never hang up.
+      for (const client of clients) client.connection?.stream.destroySoon?.()
+    },
+
+    force() {
+      const clients = [...pool._clients]
+      if (!pool.ending) abandon(pool.end())
+      for (const client of clients) {
+        // What release(true) does, except that the holder's own release() does not then throw.
+        pool._remove(client, () => pool._pulseQueue())
+        client.connection?.stream.destroy?.()
+      }
+    },
+
+    pending() {
+      const checkedOut = `${count(pool.totalCount - pool.idleCount, 'client')} checked out`
+      return pool.waitingCount > 0 ? `${checkedOut}, ${pool.waitingCount} waiting` : checkedOut
+    },
+  }
+}
+
+function manageClient(client: Client): Attachment {
+  const querying = () => client.readyForQuery === false && client._queryable && !client._ending
+  return {
+    async dispose({ signal }) {
+      // end() would cut a running query off.
+      await until(() => !querying(), signal)
+      await client.end()
+    },
+    force() {
+      abandon(client.end())
+      client.connection?.stream.destroy?.()
+    },
+    pending: () => (querying() ? '1 query' : undefined),
+  }
+}
