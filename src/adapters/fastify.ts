@@ -1,0 +1,132 @@
+import { AsyncResource } from 'node:async_hooks'
+import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
+import { serverHooks } from './http/attach.js'
+import { checkHttpOptions, Drain, type HttpOptions } from './http/drain.js'
+import { hidden, isNodeServer, type NodeServer } from './http/internals.js'
+import { Listening } from './http/listening.js'
+import { ignore } from './http/override.js'
+import { wrongKind } from './http/refuse.js'
+import { requireMethod } from './methods.js'
+
+/** A Fastify instance. The `never` fields rule out ws, socket.io, BullMQ and Redis clients. */
+export interface FastifyLike {
+  close(): PromiseLike<unknown> | void
+  handleUpgrade?: never
+  engine?: never
+  disconnect?: never
+}
+
+interface App extends FastifyLike {
+  readonly server: NodeServer
+  readonly initialConfig: { readonly forceCloseConnections?: unknown }
+  /** Put there by @fastify/awilix. */
+  diContainer?: { dispose(): unknown }
+}
+
+interface State {
+  readonly listening: boolean
+  readonly closing: boolean
+  /** Makes a `listen()` that is under way bind nothing more. */
+  aborted?: boolean
+}
+
+/** Drains a Fastify instance, and runs its `onClose` hooks after the last handler. */
+export function fastify(options: HttpOptions = {}): Adapter<FastifyLike> {
+  checkHttpOptions('fastify', options)
+  return {
+    stage: 'server',
+    attach(instance, context) {
+      requireMethod('fastify', instance, ['close'], context)
+      if (isNodeServer(instance)) {
+        throw wrongKind(context, 'is a Node server, not a Fastify app. Use adapters.http().')
+      }
+      const app = instance as App
+      const state = hidden<State>(app, 'fastify.state')
+      if (state && isNodeServer(app.server)) return attachApp(app, state, options, context)
+      return { dispose: () => instance.close() }
+    },
+  }
+}
+
+/**
+ * `app.close()` answers new requests with 503, runs `preClose`, closes the server and, when that
+ * calls back, runs `onClose`. So it is called as late as can be, and the callback is ours to make.
+ */
+function attachApp(
+  app: App,
+  state: State,
+  options: HttpOptions,
+  context: AttachContext | undefined,
+): Attachment {
+  const drain = new Drain(options, context)
+  const hooks = serverHooks(drain, new Listening(app.server))
+  let inDisposeHook = (action: () => unknown) => action()
+  let onCloseBegun = false
+
+  drain.watch(app.server, (callback) => {
+    if (!state.closing && !drain.stopped) return false
+    const proceed = () => {
+      onCloseBegun ||= state.closing
+      inDisposeHook(callback)
+    }
+    hooks.dispose().then(proceed, proceed)
+    return true
+  })
+  const servers = [app.server]
+  forEachExtraServer(app, (server) => {
+    servers.push(server)
+    // Fastify closes these as soon as the first server is empty.
+    drain.watch(server, () => drain.stopped)
+  })
+
+  function quiesce(): void {
+    state.aborted = true
+    hooks.quiesce()
+  }
+
+  async function dispose(): Promise<void> {
+    quiesce()
+    // `app.close()` came first, and one of its hooks may be the very caller that waits for us.
+    if (onCloseBegun || (state.closing && !state.listening)) return drain.finish()
+
+    inDisposeHook = AsyncResource.bind(inDisposeHook)
+    keepContainerInContext(app, inDisposeHook)
+    if (app.initialConfig.forceCloseConnections === true) {
+      for (const server of servers) server.closeAllConnections = ignore
+    }
+    // A `preClose` hook may be what ends a long poll, so it cannot wait for the last request.
+    await (state.listening && hasPreClose(app) ? drain.quiet() : drain.finish())
+    await app.close()
+    await drain.finish()
+  }
+
+  return { ...hooks, quiesce, dispose }
+}
+
+/** On `localhost`, Fastify adds a server for each further address, some time after the first. */
+function forEachExtraServer(app: App, visit: (server: NodeServer) => void): void {
+  const servers = hidden<NodeServer[]>(app, 'fastify.serverBindings')!
+  servers.forEach(visit)
+  servers.push = (...added) => {
+    added.forEach(visit)
+    return Array.prototype.push.apply(servers, added)
+  }
+}
+
+function hasPreClose(scope: object): boolean {
+  return (
+    hidden<{ preClose: unknown[] }>(scope, 'fastify.hooks')!.preClose.length > 0 ||
+    hidden<object[]>(scope, 'fastify.children')!.some(hasPreClose)
+  )
+}
+
+/**
+ * @fastify/awilix disposes the container from `onClose`, which only returns at once in the context
+ * of a dispose hook. An earlier hook that calls `done` from a socket's event loses that context.
+ */
+function keepContainerInContext(app: App, inContext: (action: () => unknown) => unknown): void {
+  const container = app.diContainer
+  if (!container) return
+  const dispose = () => inContext(() => container.dispose())
+  app.diContainer = Object.create(container, { dispose: { value: dispose } })
+}

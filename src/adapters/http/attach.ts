@@ -1,0 +1,47 @@
+import type { EventEmitter } from 'node:events'
+import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import { Drain, type HttpOptions } from './drain.js'
+import type { NodeServer } from './internals.js'
+import { Listening } from './listening.js'
+
+export interface ServerHooks extends Attachment {
+  readonly ready: () => Promise<void>
+  readonly shed: () => void
+  readonly quiesce: () => void
+  readonly dispose: () => Promise<void>
+  readonly force: () => void
+  readonly pending: () => string | undefined
+}
+
+export function serverHooks(drain: Drain, listening: Listening): ServerHooks {
+  const quiesce = () => {
+    listening.release()
+    drain.stop()
+  }
+  return {
+    ready: () => listening.ready(),
+    shed: () => drain.shed(),
+    quiesce,
+    dispose() {
+      quiesce()
+      return drain.finish()
+    },
+    force: () => drain.force(),
+    pending: () => drain.pending(),
+  }
+}
+
+export function attachServer(
+  server: NodeServer,
+  options: HttpOptions,
+  context: AttachContext | undefined,
+  errors?: EventEmitter,
+): ServerHooks {
+  const drain = new Drain(options, context)
+  // Once stopped, a `close()` from the application's own dispose hook joins the drain.
+  drain.watch(server, (callback) => {
+    if (drain.stopped) drain.finish().then(() => callback(), callback)
+    return drain.stopped
+  })
+  return serverHooks(drain, new Listening(server, errors))
+}

@@ -1,0 +1,45 @@
+// What Node knows about a server but has no public way to say. The tests cover each on 20, 22 and 24.
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Server, Socket } from 'node:net'
+
+export interface NodeServer extends Server {
+  /** How many accepted sockets are open. */
+  _connections: number
+  /** Starts at 1, and grows with each `listen()` and `close()`. */
+  _listeningId: number
+  /** Set once it has been bound. */
+  _connectionKey?: string
+  closeIdleConnections?(): void
+  closeAllConnections?(): void
+}
+
+export interface NodeSocket extends Socket {
+  /** The reply being written, until its last byte has left. */
+  _httpMessage?: NodeResponse | null
+  /** The TCP socket under a TLS one. */
+  _parent?: Socket | null
+  parser?: { incoming: IncomingMessage | null } | null
+}
+
+export interface NodeResponse extends ServerResponse {
+  /** The head as sent. `getHeader` does not know what was passed to `writeHead`. */
+  _header?: string | null
+}
+
+/** Tells a real server from a stand-in that can only be closed. */
+export function isNodeServer(value: unknown): value is NodeServer {
+  return typeof (value as Partial<NodeServer> | undefined)?._connections === 'number'
+}
+
+/** The value that `owner` keeps under a symbol which its library does not export. */
+export function hidden<T>(owner: object, description: string): T | undefined {
+  const key = Object.getOwnPropertySymbols(owner).find((it) => it.description === description)
+  return key && (owner as Record<symbol, T>)[key]
+}
+
+/** A server's HTTP/1 sockets. An `active` one is new, or in the middle of sending a request. */
+export function http1Sockets(server: NodeServer, which: 'all' | 'active'): NodeSocket[] {
+  type Parsers = Record<typeof which, () => { socket: NodeSocket }[]>
+  const parsers = hidden<Parsers>(server, 'http.server.connections')
+  return parsers?.[which]().map((parser) => parser.socket) ?? []
+}

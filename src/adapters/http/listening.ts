@@ -1,0 +1,61 @@
+import type { EventEmitter } from 'node:events'
+import type { NodeServer } from './internals.js'
+
+/** How long a failure to listen waits for `ready` to claim it. */
+const UNCLAIMED_MS = 1000
+
+/** Follows `listen()`, so that a taken port fails the start and does not crash the process. */
+export class Listening {
+  readonly #server: NodeServer
+  readonly #errors: EventEmitter
+  /** The server's `_listeningId` when it last had no `listen()` under way. */
+  #settledId: number
+  #failure: Error | undefined
+  #unclaimed: NodeJS.Timeout | undefined
+  #onSettled: (() => void) | undefined
+
+  /** `errors` is where the server's errors end up, if something forwards them. */
+  constructor(server: NodeServer, errors: EventEmitter = server) {
+    this.#server = server
+    this.#errors = errors
+    this.#settledId = server._connectionKey === undefined ? 1 : server._listeningId
+    if (server.listening) return
+    server.on('listening', this.release).on('close', this.#settle)
+    errors.on('error', this.#onError)
+  }
+
+  /** Settles once a `listen()` that is under way has. With none, there is nothing to wait for. */
+  async ready(): Promise<void> {
+    clearTimeout(this.#unclaimed)
+    if (!this.#server.listening && this.#server._listeningId > this.#settledId) {
+      await new Promise<void>((resolve) => (this.#onSettled = resolve))
+    }
+    const failure = this.#server.listening ? undefined : this.#failure
+    this.release()
+    if (failure) throw failure
+  }
+
+  /** Leaves later errors to the application. */
+  readonly release = (): void => {
+    clearTimeout(this.#unclaimed)
+    this.#server.off('listening', this.release).off('close', this.#settle)
+    this.#errors.off('error', this.#onError)
+    this.#settle()
+  }
+
+  readonly #settle = (): void => {
+    this.#settledId = this.#server._listeningId
+    this.#onSettled?.()
+  }
+
+  readonly #onError = (error: Error): void => {
+    this.#failure = error
+    this.#settle()
+    if (this.#onSettled || this.#errors.listenerCount('error') > 1) return
+    // If no container is starting this server, the error must crash the process as it would have.
+    clearTimeout(this.#unclaimed)
+    this.#unclaimed = setTimeout(() => {
+      throw error
+    }, UNCLAIMED_MS)
+  }
+}

@@ -1,0 +1,113 @@
+import type { EventEmitter } from 'node:events'
+import type { Adapter } from '../lifecycle/adapter.js'
+import { count } from '../text.js'
+import { attachServer, type ServerHooks } from './http/attach.js'
+import { isWatched, PATIENCE_MS } from './http/drain.js'
+import { isNodeServer } from './http/internals.js'
+import { wrongKind } from './http/refuse.js'
+import { requireMethod } from './methods.js'
+
+/** A socket.io `Server`. The `never` fields rule out Fastify, ws, BullMQ and Redis clients. */
+export interface SocketIoLike {
+  close(): PromiseLike<unknown> | void
+  inject?: never
+  handleUpgrade?: never
+  disconnect?: never
+}
+
+interface Client extends EventEmitter {
+  readonly writeBuffer: readonly unknown[]
+}
+
+interface Engine {
+  readonly clients: Record<string, Client>
+  readonly clientsCount: number
+  use(
+    middleware: (request: Request, response: unknown, next: (error?: Error) => void) => void,
+  ): void
+  close(): void
+}
+
+interface Request {
+  readonly url: string
+}
+
+interface Server extends SocketIoLike {
+  httpServer?: unknown
+  engine?: Engine
+}
+
+/** Disconnects socket.io's clients so that they reconnect, and spares the HTTP server's requests. */
+export function socketIo(): Adapter<SocketIoLike> {
+  return {
+    stage: 'server',
+    attach(instance, context) {
+      requireMethod('socketIo', instance, ['close'], context)
+      if (isNodeServer(instance)) {
+        throw wrongKind(context, 'is a Node server, not a socket.io server. Use adapters.http().')
+      }
+      const io = instance as Server
+      let own: ServerHooks | undefined
+      // An HTTP server that has no adapter, as after `new Server(port)`, is ours to drain.
+      function ownServer(): ServerHooks | undefined {
+        if (isNodeServer(io.httpServer) && !isWatched(io.httpServer)) {
+          own = attachServer(io.httpServer, {}, context)
+        }
+        return own
+      }
+      ownServer()
+
+      return {
+        ready: () => ownServer()?.ready(),
+        shed: () => ownServer()?.shed(),
+        quiesce: () => ownServer()?.quiesce(),
+        async dispose() {
+          ownServer()?.quiesce()
+          if (io.engine) await flush(refuseNewClients(io.engine))
+          await closeAlone(io)
+          await own?.dispose()
+        },
+        force() {
+          io.engine?.close()
+          own?.force()
+        },
+        pending() {
+          const clients = io.engine?.clientsCount
+          return clients ? count(clients, 'client') : own?.pending()
+        },
+      }
+    },
+  }
+}
+
+/** A handshake can still arrive on a kept connection, and its long poll would hold up the drain. */
+function refuseNewClients(engine: Engine): Engine {
+  engine.use(({ url }, _response, next) => {
+    next(/[?&]sid=/.test(url) ? undefined : new Error('The server is shutting down.'))
+  })
+  return engine
+}
+
+/** Closing discards the packets that a client has yet to be sent. */
+async function flush(engine: Engine): Promise<void> {
+  const sent = Object.values(engine.clients)
+    .filter((client) => client.writeBuffer.length > 0)
+    .map((client) => new Promise((resolve) => client.once('drain', resolve).once('close', resolve)))
+  let timer: NodeJS.Timeout | undefined
+  const overdue = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE_MS)))
+  await Promise.race([Promise.all(sent), overdue])
+  clearTimeout(timer)
+}
+
+/** `io.close()` also closes the namespaces' adapters, but must not find the HTTP server. */
+async function closeAlone(io: Server): Promise<void> {
+  // It throws if it was never attached, and so has no engine.
+  if ('sockets' in io && !io.engine) return
+  const { httpServer } = io
+  if (httpServer) io.httpServer = undefined
+  try {
+    await io.close()
+  } finally {
+    if (httpServer) io.httpServer = httpServer
+  }
+}

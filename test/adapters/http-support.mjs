@@ -1,0 +1,108 @@
+import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
+import net from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+export { sleep }
+
+export const HOST = '127.0.0.1'
+
+const pem = readFileSync(new URL('fixtures/loopback.pem', import.meta.url))
+export const serverTls = { key: pem, cert: pem }
+export const clientTls = { ca: pem }
+
+const cleanups = []
+
+/** Runs after the test, whether it passed or not. Each file passes `cleanUp` to `afterEach`. */
+export function defer(cleanup) {
+  cleanups.push(cleanup)
+}
+
+export async function cleanUp() {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup()
+}
+
+/** Attaches an adapter as a container would. `warnings` collects what it logs. */
+export function attach(adapter, instance, { timeoutMs = 30_000 } = {}) {
+  const warnings = []
+  const warn = (message) => warnings.push(message)
+  const hooks = adapter.attach(instance, { name: 'server', timeoutMs, warn })
+  defer(() => hooks.force?.())
+  return { ...hooks, warnings }
+}
+
+export async function listen(server) {
+  await once(server.listen(0, HOST), 'listening')
+  return server.address().port
+}
+
+export async function takenPort() {
+  const holder = net.createServer()
+  defer(() => holder.close())
+  return listen(holder)
+}
+
+export async function until(condition) {
+  for (let tries = 0; !condition(); tries++) {
+    if (tries === 5000) throw new Error(`Never came true: ${condition}`)
+    await sleep(2)
+  }
+}
+
+/** Is `promise` still unsettled after `ms`? */
+export function outlasts(promise, ms) {
+  return Promise.race([promise.then(() => false), sleep(ms, true)])
+}
+
+export function rejection(promise) {
+  return promise.then(
+    () => Promise.reject(new Error('Expected a rejection.')),
+    (error) => error,
+  )
+}
+
+export function head(line, ...headers) {
+  return [`${line} HTTP/1.1`, 'Host: localhost', ...headers, '', ''].join('\r\n')
+}
+
+export const UPGRADE = [
+  'Connection: Upgrade',
+  'Upgrade: websocket',
+  'Sec-WebSocket-Version: 13',
+  'Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==',
+]
+
+/** A client that says only what the test tells it to. `closed` resolves with all it received. */
+export async function connect(port, { via = net, ...options } = {}) {
+  const socket = via.connect({ port, host: HOST, ...clientTls, ...options })
+  defer(() => socket.destroy())
+  const client = {
+    socket,
+    received: '',
+    error: undefined,
+    send: (text) => void socket.write(text),
+    receives: (text) => until(() => client.received.includes(text)),
+    closed: new Promise((resolve) => socket.on('close', () => resolve(client.received))),
+  }
+  socket.setEncoding('latin1').on('data', (text) => (client.received += text))
+  socket.on('error', (error) => (client.error = error))
+  await once(socket, via === net ? 'connect' : 'secureConnect')
+  return client
+}
+
+/** Sends a request, and resolves once the server has handed it to its handlers. */
+export async function begin(server, text, options) {
+  const arrived = once(server, 'request')
+  const client = await connect(server.address().port, options)
+  client.send(text)
+  const [request, response] = await arrived
+  return { client, request, response }
+}
+
+export async function accepted(server, options) {
+  const [client] = await Promise.all([
+    connect(server.address().port, options),
+    once(server, options?.via ? 'secureConnection' : 'connection'),
+  ])
+  return client
+}
