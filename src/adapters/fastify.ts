@@ -5,8 +5,7 @@ import { checkHttpOptions, Drain, type HttpOptions } from './http/drain.js'
 import { hidden, isNodeServer, type NodeServer } from './http/internals.js'
 import { Listening } from './http/listening.js'
 import { ignore } from './http/override.js'
-import { wrongKind } from './http/refuse.js'
-import { requireMethod } from './methods.js'
+import { requireServer } from './http/refuse.js'
 
 /** A Fastify instance. The `never` fields rule out ws, socket.io, BullMQ and Redis clients. */
 export interface FastifyLike {
@@ -36,13 +35,9 @@ export function fastify(options: HttpOptions = {}): Adapter<FastifyLike> {
   return {
     stage: 'server',
     attach(instance, context) {
-      requireMethod('fastify', instance, ['close'], context)
-      if (isNodeServer(instance)) {
-        throw wrongKind(context, 'is a Node server, not a Fastify app. Use adapters.http().')
-      }
-      const app = instance as App
-      const state = hidden<State>(app, 'fastify.state')
-      if (state && isNodeServer(app.server)) return attachApp(app, state, options, context)
+      requireServer('fastify', instance, context)
+      const app = rootOf(instance)
+      if (isNodeServer(app?.server)) return attachApp(app, options, context)
       return { dispose: () => instance.close() }
     },
   }
@@ -52,12 +47,8 @@ export function fastify(options: HttpOptions = {}): Adapter<FastifyLike> {
  * `app.close()` answers new requests with 503, runs `preClose`, closes the server and, when that
  * calls back, runs `onClose`. So it is called as late as can be, and the callback is ours to make.
  */
-function attachApp(
-  app: App,
-  state: State,
-  options: HttpOptions,
-  context: AttachContext | undefined,
-): Attachment {
+function attachApp(app: App, options: HttpOptions, context: AttachContext | undefined): Attachment {
+  const state = hidden<State>(app, 'fastify.state')!
   const drain = new Drain(options, context)
   const hooks = serverHooks(drain, new Listening(app.server))
   let inDisposeHook = (action: () => unknown) => action()
@@ -101,6 +92,12 @@ function attachApp(
   }
 
   return { ...hooks, quiesce, dispose }
+}
+
+/** The instance that a plugin is given inherits from its parent's. A stand-in has no root. */
+function rootOf(scope: object | null): App | undefined {
+  if (scope === null) return undefined
+  return hidden(scope, 'fastify.state') ? (scope as App) : rootOf(Object.getPrototypeOf(scope))
 }
 
 /** On `localhost`, Fastify adds a server for each further address, some time after the first. */

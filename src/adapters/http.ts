@@ -3,8 +3,7 @@ import { attachServer } from './http/attach.js'
 import { close } from './http/closer.js'
 import { checkHttpOptions, type HttpOptions } from './http/drain.js'
 import { isNodeServer } from './http/internals.js'
-import { wrongKind } from './http/refuse.js'
-import { requireMethod } from './methods.js'
+import { requireServer } from './http/refuse.js'
 
 export type { HttpOptions }
 
@@ -24,17 +23,8 @@ export function http(options: HttpOptions = {}): Adapter<HttpServerLike> {
   return {
     stage: 'server',
     attach(server, context) {
+      requireServer('http', server, context)
       if (isNodeServer(server)) return attachServer(server, options, context)
-      const app = server as { listen?: unknown; use?: unknown; inject?: unknown } | undefined
-      if (app?.listen && app.use && !('close' in app)) {
-        throw wrongKind(
-          context,
-          'is an Express or Koa app, not its server. ' +
-            'Pass what app.listen() or http.createServer(app) returns.',
-        )
-      }
-      if (app?.inject) throw wrongKind(context, 'is a Fastify app. Use adapters.fastify().')
-      requireMethod('http', server, ['close'], context)
       return { dispose: () => close(server) }
     },
   }

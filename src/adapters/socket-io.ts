@@ -4,8 +4,7 @@ import { count } from '../text.js'
 import { attachServer, type ServerHooks } from './http/attach.js'
 import { isWatched, PATIENCE_MS } from './http/drain.js'
 import { isNodeServer } from './http/internals.js'
-import { wrongKind } from './http/refuse.js'
-import { requireMethod } from './methods.js'
+import { requireServer } from './http/refuse.js'
 
 /** A socket.io `Server`. The `never` fields rule out Fastify, ws, BullMQ and Redis clients. */
 export interface SocketIoLike {
@@ -22,15 +21,15 @@ interface Client extends EventEmitter {
 interface Engine {
   readonly clients: Record<string, Client>
   readonly clientsCount: number
-  use(
-    middleware: (request: Request, response: unknown, next: (error?: Error) => void) => void,
-  ): void
+  use(middleware: Middleware): void
   close(): void
 }
 
-interface Request {
-  readonly url: string
-}
+type Middleware = (
+  request: { url: string },
+  response: unknown,
+  next: (error?: Error) => void,
+) => void
 
 interface Server extends SocketIoLike {
   httpServer?: unknown
@@ -42,10 +41,7 @@ export function socketIo(): Adapter<SocketIoLike> {
   return {
     stage: 'server',
     attach(instance, context) {
-      requireMethod('socketIo', instance, ['close'], context)
-      if (isNodeServer(instance)) {
-        throw wrongKind(context, 'is a Node server, not a socket.io server. Use adapters.http().')
-      }
+      requireServer('socketIo', instance, context)
       const io = instance as Server
       let own: ServerHooks | undefined
       // An HTTP server that has no adapter, as after `new Server(port)`, is ours to drain.

@@ -4,9 +4,8 @@ import { count } from '../text.js'
 import type { NotAPromise } from './http.js'
 import { attachServer } from './http/attach.js'
 import { PATIENCE_MS } from './http/drain.js'
-import { isNodeServer, type NodeServer } from './http/internals.js'
-import { wrongKind } from './http/refuse.js'
-import { requireMethod } from './methods.js'
+import type { NodeServer } from './http/internals.js'
+import { requireServer } from './http/refuse.js'
 
 const GOING_AWAY = 1001
 
@@ -32,10 +31,7 @@ export function ws(): Adapter<WebSocketServerLike> {
   return {
     stage: 'server',
     attach(instance, context) {
-      requireMethod('ws', instance, ['close'], context)
-      if (isNodeServer(instance)) {
-        throw wrongKind(context, 'is a Node server, not a WebSocketServer. Use adapters.http().')
-      }
+      requireServer('ws', instance, context)
       const wss = instance as WebSocketServer
       const clients = clientsOf(wss)
       // Given a port, ws makes an HTTP server that nobody else can close.

@@ -14,16 +14,12 @@ export interface ServerHooks extends Attachment {
 }
 
 export function serverHooks(drain: Drain, listening: Listening): ServerHooks {
-  const quiesce = () => {
-    listening.release()
-    drain.stop()
-  }
   return {
     ready: () => listening.ready(),
     shed: () => drain.shed(),
-    quiesce,
+    quiesce: () => drain.stop(),
     dispose() {
-      quiesce()
+      listening.release()
       return drain.finish()
     },
     force: () => drain.force(),

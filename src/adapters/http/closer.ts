@@ -28,6 +28,7 @@ export class Closer {
   closed = false
   readonly #restore: () => void
   #divert: Divert | undefined
+  #shutId: number | undefined
 
   constructor(server: NodeServer, divert: Divert) {
     this.server = server
@@ -49,7 +50,14 @@ export class Closer {
     const closing = close(this.server)
     restore()
     this.#divert = divert
+    this.#shutId = this.server._listeningId
+    this.closed = false
     await closing.finally(() => (this.closed = true))
+  }
+
+  /** A start hook that was still running has called `listen()` since the port was shut. */
+  get reopened(): boolean {
+    return this.server._listeningId !== this.#shutId
   }
 
   /**

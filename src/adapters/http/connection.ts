@@ -18,8 +18,8 @@ export interface Connection {
   readonly dismissed: boolean
   /** Is a client with no request under way in the middle of something, such as sending one? */
   isMidway(sending: ReadonlySet<NodeSocket>): boolean
-  /** Closes our side, after what has been written. */
-  end(): void
+  /** Closes our side of an upgraded socket, after what has been written. */
+  end?(): void
   destroy(): void
 }
 

@@ -110,6 +110,7 @@ export class Drain {
     this.stop()
     if (!this.#finished) {
       this.#finishingAt = performance.now()
+      for (const closer of this.#closers) if (closer.reopened) this.#shut(closer)
       this.#finished = new Promise<void>((resolve) => (this.#onOver = resolve)).then(() => {
         if (this.#failure) throw this.#failure.error
       })
@@ -174,6 +175,8 @@ export class Drain {
       if (connection.busy || connection.upgraded) continue
       const since = (connection.idleSince ??= now)
       if (!this.#hasPassed(this.#idleGraceMs, since)) continue
+      // An HTTP/2 session that opened during the grace has had no GOAWAY yet.
+      connection.dismiss()
       sending ??= new Set(this.#closers.flatMap(({ server }) => http1Sockets(server, 'active')))
       if (!connection.isMidway(sending) || this.#hasPassed(PATIENCE_MS, since)) connection.destroy()
     }
@@ -192,7 +195,7 @@ export class Drain {
       const streams = connection.exchanges()
       if (streams.length === 0 && !upgradedAreDue) continue
       streams.forEach(endEventStream)
-      if (upgradedAreDue && connection.endedAt === undefined) connection.end()
+      if (upgradedAreDue && connection.endedAt === undefined) connection.end?.()
       if (this.#hasPassed(PATIENCE_MS, (connection.endedAt ??= now))) connection.destroy()
     }
   }

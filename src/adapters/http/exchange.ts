@@ -20,8 +20,14 @@ export interface Exchange extends RequestLine {
   header(name: 'content-type' | 'content-length'): unknown
 }
 
-/** Only a GET counts, since only there does the client reconnect and carry on. */
+const endedByUs = new WeakSet<Reply>()
+
+/**
+ * Only a GET counts, since only there does the client reconnect and carry on. One that its handler
+ * has ended is an ordinary reply, which a slow reader may take its time over.
+ */
 export function isEventStream(exchange: Exchange): boolean {
+  if (exchange.reply.writableEnded) return endedByUs.has(exchange.reply)
   return (
     exchange.method === 'GET' &&
     /^\s*text\/event-stream\b/i.test(String(exchange.header('content-type'))) &&
@@ -31,7 +37,8 @@ export function isEventStream(exchange: Exchange): boolean {
 
 /** Ends a reply behind the back of its handler, which may well write to it again. */
 export function endEventStream({ reply }: Exchange): void {
-  if (reply.writableEnded) return
+  if (endedByUs.has(reply)) return
+  endedByUs.add(reply)
   reply.on('error', ignore)
   reply.end()
   reply.write = (...args: unknown[]) => {

@@ -33,7 +33,7 @@ export class Http1Connection implements Connection {
   /** False for a request pipelined behind `Connection: close`, which could never be answered. */
   admit(request: IncomingMessage, reply: NodeResponse): boolean {
     if (this.#lastReply) return this.#lastReply === reply
-    this.idleSince = undefined
+    this.idleSince = this.endedAt = undefined
     if (reply.socket) {
       // Routers rewrite `url` as they go.
       this.#url = request.url

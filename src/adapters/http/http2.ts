@@ -7,6 +7,7 @@ import type {
 import { cut, type Connection, type OnAbandoned } from './connection.js'
 import type { Exchange, Reply } from './exchange.js'
 import type { NodeSocket } from './internals.js'
+import { override } from './override.js'
 
 const INTERNAL_ERROR = 2
 
@@ -26,7 +27,8 @@ export class Http2Connection implements Connection {
 
   /** A dismissed session destroys itself after its last stream, and then flushes its socket. */
   get busy(): boolean {
-    return !this.#session.destroyed || Boolean(this.#socket?.writableLength)
+    const closing = this.#session.closed && !this.#session.destroyed
+    return this.#streams.size > 0 || closing || Boolean(this.#socket?.writableLength)
   }
 
   get dismissed(): boolean {
@@ -36,12 +38,17 @@ export class Http2Connection implements Connection {
   admit(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, onAbandoned: OnAbandoned): void {
     const exchange = new StreamExchange(stream, headers)
     this.#streams.set(stream, exchange)
+    this.idleSince = this.endedAt = undefined
     stream.on('aborted', () => {
       const byHandler = stream.destroyed && !this.#session.destroyed
       if (byHandler) return
-      const fullyReceived = stream.endAfterHeaders || stream.readableEnded
+      const end = stream.end.bind(stream)
+      onAbandoned(exchange, stream.endAfterHeaders || stream.readableEnded)
       // Node is about to end the stream itself, which must not pass for the handler's doing.
-      stream.once('close', () => onAbandoned(exchange, fullyReceived))
+      const restore = override(stream, 'end', () => {
+        restore()
+        return end()
+      })
     })
     stream.on('close', () => this.#streams.delete(stream))
   }
@@ -63,10 +70,6 @@ export class Http2Connection implements Connection {
   /** It may still be reading, and would lose the rest if its acknowledgements met a closed port. */
   isMidway(): boolean {
     return Boolean(this.#socket?.bytesRead)
-  }
-
-  end(): void {
-    this.dismiss()
   }
 
   destroy(): void {
