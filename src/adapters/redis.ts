@@ -17,6 +17,7 @@ interface AnyClient {
 
 interface Ioredis {
   readonly status: string
+  readonly isCluster?: boolean
   readonly manuallyClosing?: boolean
   /** Sent, and not yet answered. */
   readonly commandQueue?: { readonly length: number }
@@ -56,6 +57,8 @@ export function redis(): Adapter<RedisClient> {
 
 function manageIoredis(client: Ioredis): Attachment {
   const ended = () => client.status === 'end'
+  const connected = () =>
+    client.status === 'ready' || (client.isCluster && client.status === 'connect')
   const unanswered = () => (client.status === 'ready' ? (client.commandQueue?.length ?? 0) : 0)
   const unsent = () =>
     (client.offlineQueue?.length ?? 0) +
@@ -72,7 +75,7 @@ function manageIoredis(client: Ioredis): Attachment {
       // QUIT waits for what was sent before it, but would overtake or drop most of these.
       const waiting = unsent()
       if (waiting > 0) await until(() => unsent() === 0 || ended(), signal)
-      if (client.status === 'ready') return client.quit()
+      if (connected()) return client.quit()
       if (waiting > 0) throw new Error(`Redis is unreachable: ${count(waiting, 'command')} failed.`)
       disconnect()
     },
@@ -88,7 +91,9 @@ function manageNodeRedis(client: NodeRedis): Attachment {
   // A cluster forgets its nodes as close() begins, so its destroy() could no longer reach them.
   let nodes: NonNullable<NodeRedis['masters']> = []
   return {
-    dispose() {
+    async dispose() {
+      // A cluster routes commands asynchronously, and close() would miss one just issued.
+      if (client.masters) await new Promise((resolve) => setImmediate(resolve))
       nodes = [...(client.masters ?? []), ...(client.replicas ?? [])]
       return client.isOpen ? client.close() : undefined
     },

@@ -1,0 +1,69 @@
+import { createHook } from 'node:async_hooks'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { expect } from 'chai'
+import { eventually } from './programs.mjs'
+
+export const ignore = () => {}
+
+/** Calls an adapter's hooks as a container would, but at moments that the test chooses. */
+export function attach(adapter, instance) {
+  const hooks = adapter.attach(instance)
+  const timeIsUp = new AbortController()
+  return {
+    ...hooks,
+    dispose: async () => hooks.dispose({ signal: timeIsUp.signal, reason: 'test' }),
+    async force() {
+      timeIsUp.abort()
+      await hooks.force()
+    },
+  }
+}
+
+export async function expectPending(promise, ms = 300) {
+  const settled = promise.then(
+    () => 'resolved',
+    (error) => `rejected: ${error}`,
+  )
+  expect(await Promise.race([settled, sleep(ms, 'pending')])).to.equal('pending')
+}
+
+export function rejection(promise) {
+  return promise.then(
+    () => expect.fail('expected a rejection'),
+    (error) => error,
+  )
+}
+
+/** A promise that the test resolves with `open()`. */
+export function gate() {
+  let open
+  const opened = new Promise((resolve) => (open = resolve))
+  return { opened, open }
+}
+
+/** Wraps a test, and fails it if a socket or timer that it began would hold the process open. */
+export function leavingNothing(test) {
+  return async () => {
+    // Mocha sets its own timer once a test has begun.
+    await sleep(0)
+    const live = new Map()
+    const hook = createHook({
+      init(id, type, _trigger, resource) {
+        if (type === 'TCPWRAP' || type === 'Timeout') live.set(id, { type, resource })
+      },
+      destroy: (id) => live.delete(id),
+    }).enable()
+    const left = (wanted) =>
+      [...live.values()].filter(({ type, resource }) => type === wanted && resource.hasRef())
+    try {
+      await test()
+      await eventually(() => left('TCPWRAP').length === 0, 1500)
+      await sleep(20)
+      await new Promise(setImmediate)
+      const delays = left('Timeout').map(({ resource }) => resource._idleTimeout)
+      expect(delays, 'timers left').to.eql([])
+    } finally {
+      hook.disable()
+    }
+  }
+}
