@@ -110,6 +110,22 @@ describe('BullMQ', () => {
       }),
     )
 
+    it('finishes its job when the reconnection after the pause fails', async () => {
+      const work = gate()
+      const { worker, job } = await busyWorker(() => work.opened)
+      const hooks = manage(worker, { pauseAfterMs: 0 })
+      hooks.quiesce()
+      await once(worker, 'paused')
+      await sleep(20)
+      // What BullMQ's disconnect does if the socket reports an error while it waits.
+      sinon.stub(worker.getBackend(), 'disconnectBlocking').rejects(new Error('ECONNRESET'))
+      const disposed = hooks.dispose()
+      await expectPending(disposed)
+      work.open()
+      await disposed
+      expect(await job.getState()).to.equal('completed')
+    })
+
     it(
       'closes an idle worker however soon after the pause',
       leavingNothing(async () => {
