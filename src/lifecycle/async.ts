@@ -1,0 +1,27 @@
+/** A step that may have finished already. Staying synchronous then saves a promise per component. */
+export type Step = Promise<unknown> | undefined
+
+export function after(step: Step, next: () => Step): Step {
+  return step ? step.then(next) : next()
+}
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function'
+}
+
+/** A promise from any library, as opposed to an instance with a `then`, such as Fastify's. */
+export function isPromiseLike(value: unknown): value is PromiseLike<unknown> {
+  return isThenable(value) && typeof (value as Promise<unknown>).catch === 'function'
+}
+
+export function noop(): void {}
+
+/** Runs a callback of the user's whose failure, now or later, must not disturb the caller. */
+export function contain(callback: () => unknown, onError: (error: unknown) => void): void {
+  try {
+    const result = callback()
+    if (isThenable(result)) result.then(undefined, onError)
+  } catch (error) {
+    onError(error)
+  }
+}

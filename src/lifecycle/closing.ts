@@ -1,0 +1,153 @@
+import { WinddownError } from '../errors.js'
+import { show } from '../text.js'
+import type { Attachment } from './adapter.js'
+import { isThenable } from './async.js'
+import type { Deadline } from './deadline.js'
+import type { Pending } from './events.js'
+import type { Member } from './member.js'
+import type { Status } from './report.js'
+import { traced } from './tracing.js'
+
+/** A finished `force` usually ends the hook too, a few turns of the event loop later. */
+const AFTER_FORCE_MS = 50
+
+/** One instance's close: its `dispose`, its own time limit, and `force` when either fails. */
+export class Closing {
+  /** Until the hook has settled, this is what giving up on it would mean. */
+  status: Status = 'timed-out'
+  error: unknown
+  overran = false
+  hookSettled = false
+  /** Nothing waits for it any longer. */
+  isOver = false
+  onOverdue: ((pending: Pending) => void) | undefined
+
+  readonly #member: Member
+  readonly #hooks: Attachment
+  #controller: AbortController | undefined
+  #forcing = false
+  #expired = false
+  #timers: NodeJS.Timeout[] | undefined
+  #watchers: (() => void)[] | undefined
+
+  constructor(member: Member) {
+    this.#member = member
+    this.#hooks = member.hooks!
+  }
+
+  /** Whether its `force` is running, or has just finished. */
+  get isBeingForced(): boolean {
+    return !this.isOver && (this.#forcing || this.status === 'forced')
+  }
+
+  begin(reason: string, deadline: Deadline): void {
+    const { label, timeoutMs } = this.#member
+    // A signal costs more than the rest of a close, so it is made only for a hook that reads it.
+    const signal = (): AbortSignal => (this.#controller ??= new AbortController()).signal
+    const context = {
+      reason,
+      get signal(): AbortSignal {
+        return signal()
+      },
+    }
+    if (timeoutMs !== undefined) this.#after(timeoutMs, () => this.#expire(deadline))
+    settle(
+      () => traced(label, 'dispose', () => this.#hooks.dispose(context)),
+      () => this.#hookEnded('disposed'),
+      (error) => this.#hookEnded('failed', error),
+    )
+  }
+
+  /** Calls back once it is over. */
+  watch(callback: () => void): void {
+    if (this.isOver) callback()
+    else (this.#watchers ??= []).push(callback)
+  }
+
+  pending(): Pending {
+    const name = this.#member.label
+    try {
+      const detail = this.#hooks.pending?.()
+      return detail ? { name, detail } : { name }
+    } catch {
+      return { name }
+    }
+  }
+
+  /** Its time is up: abort its signal and force it. */
+  overrun(): void {
+    if (this.isOver || this.overran) return
+    this.overran = true
+    const pending = this.pending()
+    this.onOverdue?.(pending)
+    if (this.hookSettled) return
+    const detail = pending.detail ? `: ${pending.detail}` : ''
+    const problem = `Component ${show(pending.name)} did not close in time${detail}.`
+    this.error = new WinddownError('TIMED_OUT', problem)
+    ;(this.#controller ??= new AbortController()).abort(this.error)
+    this.#force()
+  }
+
+  /** Stops waiting, whatever is still running. */
+  end(): void {
+    if (this.isOver) return
+    this.isOver = true
+    this.#timers?.forEach((timer) => clearTimeout(timer))
+    this.#member.release()
+    this.#watchers?.forEach((watcher) => watcher())
+  }
+
+  #expire(deadline: Deadline): void {
+    this.#expired = true
+    this.overrun()
+    if (this.#forcing) this.#after(deadline.momentMs, () => this.end())
+    else this.end()
+  }
+
+  #hookEnded(status: 'disposed' | 'failed', error?: unknown): void {
+    this.hookSettled = true
+    if (this.isOver) return
+    if (!this.overran) {
+      this.status = status
+      this.error = error
+      if (status === 'failed') this.#force()
+    }
+    if (!this.#forcing) this.end()
+  }
+
+  #force(): void {
+    if (!this.#hooks.force) return
+    this.#forcing = true
+    settle(
+      () => traced(this.#member.label, 'force', () => this.#hooks.force!()),
+      () => this.#forceEnded(true),
+      (error) => this.#forceEnded(false, error),
+    )
+  }
+
+  #forceEnded(succeeded: boolean, error?: unknown): void {
+    this.#forcing = false
+    if (this.isOver) return
+    if (this.status === 'timed-out') {
+      if (succeeded) this.status = 'forced'
+      else (this.error as Error).cause = error
+    }
+    if (this.hookSettled || this.#expired) this.end()
+    else if (succeeded) this.#after(AFTER_FORCE_MS, () => this.end())
+  }
+
+  #after(ms: number, callback: () => void): void {
+    ;(this.#timers ??= []).push(setTimeout(callback, ms))
+  }
+}
+
+/** Reports a hook's outcome: at once if it is synchronous. */
+function settle(hook: () => unknown, done: () => void, failed: (error: unknown) => void): void {
+  try {
+    const result = hook()
+    if (isThenable(result)) return void Promise.resolve(result).then(done, failed)
+  } catch (error) {
+    return failed(error)
+  }
+  done()
+}

@@ -1,0 +1,78 @@
+export interface Limits {
+  readonly timeoutMs: number
+  readonly reserveMs: number
+  readonly drainDelayMs: number
+}
+
+const LONGEST_MOMENT_MS = 1000
+
+/** Enough turns of the promise queue for a hook that waits on nothing to be seen to settle. */
+const PROMISE_TURNS = 20
+
+/** One teardown's time. Each wait resolves with whether the work settled before it ran out. */
+export class Deadline {
+  readonly #limits: Limits
+  readonly #startedAt = performance.now()
+  /** A timer can fire just before the clock shows its time. The timer's word then counts. */
+  #reached = 0
+
+  constructor(limits: Limits) {
+    this.#limits = limits
+  }
+
+  get elapsedMs(): number {
+    return Math.max(performance.now() - this.#startedAt, this.#reached)
+  }
+
+  /** How long a `force` may hold up the levels behind it. */
+  get momentMs(): number {
+    return Math.min(this.#shareOfRest(1 / 4), LONGEST_MOMENT_MS)
+  }
+
+  untilReserve(work: Promise<unknown>): Promise<boolean> {
+    return this.#until(this.#reserveAt, work)
+  }
+
+  untilEnd(work: Promise<unknown>): Promise<boolean> {
+    return this.#until(this.#limits.timeoutMs, work)
+  }
+
+  /** The wait for a level that has others behind it. */
+  forLevel(work: Promise<unknown>): Promise<boolean> {
+    const now = this.elapsedMs
+    return this.#until(now < this.#reserveAt ? this.#reserveAt : now + this.#shareOfRest(0.5), work)
+  }
+
+  forMoment(work: Promise<unknown>): Promise<boolean> {
+    return this.#until(this.elapsedMs + this.momentMs, work)
+  }
+
+  get #reserveAt(): number {
+    return this.#limits.timeoutMs - this.#limits.reserveMs
+  }
+
+  #shareOfRest(share: number): number {
+    return Math.max(0, Math.floor((this.#limits.timeoutMs - this.elapsedMs) * share))
+  }
+
+  #until(at: number, work: Promise<unknown>): Promise<boolean> {
+    return new Promise((resolve) => {
+      const expire = (): void => {
+        this.#reached = Math.max(this.#reached, at)
+        resolve(false)
+      }
+      // The timer is not unref'ed: it keeps the process alive while a hook waits on nothing.
+      const ms = Math.round(at - this.elapsedMs)
+      const timer = ms > 0 ? setTimeout(expire, ms) : undefined
+      if (!timer) void spin(PROMISE_TURNS).then(expire)
+      void work.then(() => {
+        clearTimeout(timer)
+        resolve(true)
+      })
+    })
+  }
+}
+
+async function spin(turns: number): Promise<void> {
+  for (let turn = 0; turn < turns; turn++) await Promise.resolve()
+}

@@ -1,0 +1,56 @@
+import { count } from '../text.js'
+import type { Member } from './member.js'
+
+/** Work under way. Up to the reserve, a teardown closes nothing but sources while there is any. */
+export interface Task {
+  /** How the log and the report speak of it. */
+  describe(): string | undefined
+  /** Whether this server or worker has to wait for it too. */
+  holdsSource?(source: Member): boolean
+  /** Start-up was cut short. */
+  interrupt?(): void
+}
+
+export const TRACKED = 'tracked promise'
+
+export class Work {
+  readonly tasks = new Set<Task>()
+  #watcher: { member: Member | undefined; resolve(): void } | undefined
+
+  add(task: Task): void {
+    this.tasks.add(task)
+  }
+
+  delete(task: Task): void {
+    this.tasks.delete(task)
+    if (this.#watcher && !this.holds(this.#watcher.member)) this.#watcher.resolve()
+  }
+
+  /** Counts `task` as under way until `promise` settles. */
+  addUntil(task: Task, promise: PromiseLike<unknown>): void {
+    const end = (): void => this.delete(task)
+    this.add(task)
+    promise.then(end, end)
+  }
+
+  /** Whether `member` has to wait; without one, whether the end of the teardown has to. */
+  holds(member?: Member): boolean {
+    if (!member?.isSource) return this.tasks.size > 0
+    for (const task of this.tasks) if (task.holdsSource?.(member)) return true
+    return false
+  }
+
+  /** Resolves once `holds(member)` is false. Only its one teardown waits here. */
+  released(member?: Member): Promise<void> {
+    return new Promise((resolve) => (this.#watcher = { member, resolve }))
+  }
+
+  describe(): string[] {
+    const all = Array.from(this.tasks, (task) => task.describe()).filter(
+      (text) => text !== undefined,
+    )
+    const named = new Set(all)
+    if (named.delete(TRACKED)) named.add(count(all.filter((t) => t === TRACKED).length, TRACKED))
+    return [...named]
+  }
+}
