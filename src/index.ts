@@ -1,2 +1,46 @@
-export { WinddownError, type ErrorCode } from './errors.js'
 export * as adapters from './adapters/index.js'
+export { createContainer } from './container/container.js'
+export type {
+  Container,
+  ContainerOptions,
+  Definition,
+  DisposeOptions,
+  Scope,
+} from './container/types.js'
+export { WinddownError, type ErrorCode } from './errors.js'
+export type { Stage } from './graph/stages.js'
+export type {
+  Adapter,
+  AttachContext,
+  Attachment,
+  DisposeContext,
+  StartContext,
+} from './lifecycle/adapter.js'
+export type { Events } from './lifecycle/events.js'
+export type { State } from './lifecycle/lifecycle.js'
+export { ShutdownError, type ComponentReport, type ShutdownReport } from './lifecycle/report.js'
+export { StartError } from './lifecycle/startup.js'
+export type { HookTrace } from './lifecycle/tracing.js'
+export type { Logger } from './report/logger.js'
+
+// The rest of awilix, so that its users change one import.
+export {
+  aliasTo,
+  asClass,
+  asFunction,
+  asValue,
+  AwilixError,
+  AwilixRegistrationError,
+  AwilixResolutionError,
+  AwilixTypeError,
+  createBuildResolver,
+  createDisposableResolver,
+  DisposalMode,
+  InjectionMode,
+  isClass,
+  isFunction,
+  Lifetime,
+  listModules,
+  RESOLVER,
+} from 'awilix'
+export type * from 'awilix'

@@ -1,0 +1,80 @@
+import { WinddownError } from '../errors.js'
+import { aBoolean, aDuration, aFunction, anything, checkFields, oneOf } from '../fields.js'
+import type { Rule } from '../fields.js'
+import { STAGES } from '../graph/stages.js'
+import { show } from '../text.js'
+import type { Definition, Name } from './types.js'
+
+/** awilix answers these itself, or they would turn the cradle or `deps` into something else. */
+const RESERVED = new Set<Name>(['constructor', 'toJSON', 'then', '__proto__'])
+
+const aStage = oneOf(STAGES)
+
+const someNames: Rule = (value) =>
+  Array.isArray(value) && value.every(isName) ? undefined : 'an array of names'
+
+const anAdapter: Rule = (value) => {
+  if (typeof value === 'function') return 'an adapter, so call the function that makes one'
+  const { stage, attach } = Object(value) as Record<string, unknown>
+  return aStage(stage) || aFunction(attach) ? 'an object with a stage and attach()' : undefined
+}
+
+const FIELDS: Record<keyof Definition, Rule> = {
+  create: aFunction,
+  value: anything,
+  dependsOn: someNames,
+  closesBefore: someNames,
+  start: aFunction,
+  dispose: aFunction,
+  force: aFunction,
+  adapter: anAdapter,
+  stage: aStage,
+  timeoutMs: aDuration,
+  lifetime: oneOf(['singleton', 'scoped', 'transient']),
+  lazy: aBoolean,
+}
+
+const HOOKS = ['start', 'dispose', 'force', 'adapter'] as const
+
+export function isName(value: unknown): value is Name {
+  return typeof value === 'string' || typeof value === 'symbol'
+}
+
+export function checkName(name: Name): void {
+  if (!RESERVED.has(name)) return
+  throw new WinddownError(
+    'RESERVED_NAME',
+    `The name ${show(name)} is reserved, and could never be resolved. Choose another.`,
+  )
+}
+
+export function checkDefinition(
+  name: Name,
+  definition: unknown,
+  onScope: boolean,
+): asserts definition is Definition {
+  const subject = (): string => `Component ${show(name)}`
+  const refuse = (problem: string): never => {
+    throw new WinddownError('INVALID_DEFINITION', `${subject()} ${problem}`)
+  }
+  if (typeof definition !== 'object' || definition === null) {
+    refuse(`is ${show(definition)}. Pass { create }, { value } or an awilix resolver.`)
+  }
+  checkFields(definition, FIELDS, subject)
+
+  const fields = definition as Definition
+  const hasValue = fields.create ? fields.value !== undefined : 'value' in fields
+  if (fields.create && hasValue) refuse('has both create and value. Keep one of them.')
+  if (!fields.create && !hasValue) refuse('has neither create nor value. Add one of them.')
+  if (onScope && fields.lifetime === 'singleton') {
+    refuse('is a singleton, but is registered on a scope. Register it on the container.')
+  }
+  const hook = fields.lifetime === 'transient' && HOOKS.find((field) => fields[field])
+  if (hook) {
+    throw new WinddownError(
+      'TRANSIENT_HOOK',
+      `${subject()} is transient, so nothing keeps its instances and its ${hook} would never ` +
+        `run. Make it scoped or a singleton, or remove ${hook}.`,
+    )
+  }
+}

@@ -1,0 +1,142 @@
+import { cycleError } from '../graph/check.js'
+import type { StartContext } from '../lifecycle/adapter.js'
+import { after, isPromiseLike, isThenable, type Step } from '../lifecycle/async.js'
+import { Attempt } from '../lifecycle/attempt.js'
+import { makeReady, type Startup } from '../lifecycle/startup.js'
+import { traced } from '../lifecycle/tracing.js'
+import { DeclaredSlot } from './declared-slot.js'
+import { attach, declaresClose, disposerOf, mergeHooks } from './hooks.js'
+import { type Deps, gather, hiddenNeeds } from './injection.js'
+import { NotReadyError, tooLate } from './mistakes.js'
+import type { Registry } from './registry.js'
+
+/** A declared singleton, scoped component or value: one instance, which is started and closed. */
+export class KeptSlot extends DeclaredSlot {
+  /** What `create` was given. An object that it merely passes on is not its to close. */
+  #deps: Deps | undefined
+  #creating = false
+  /** An instance that its adapter refused is still closed, if it can be, but is never handed out. */
+  #refusal: { error: unknown } | undefined
+
+  resolve(): unknown {
+    if (this.closing?.isOver) throw tooLate(this, this)
+    if (!this.built) this.#buildNow()
+    if (this.#refusal) throw this.#refusal.error
+    this.component.isBuilt = true
+    return this.instance
+  }
+
+  supply(from: Registry): unknown {
+    return from.fetch(this.component.name)
+  }
+
+  prepare(startup: Startup | undefined): Step {
+    startup?.check()
+    const run = (): Step =>
+      after(this.#build(startup), () => {
+        if (this.#refusal) throw this.#refusal.error
+        this.component.isBuilt = true
+        const started = this.definition.start && this.#start('start', startup)
+        return after(started, () => this.hooks?.ready && this.#start('ready', startup))
+      })
+    return this.inScope ? run() : this.owner.root.lifecycle.announce(this.label, run)
+  }
+
+  /** Takes a `value`, which is closed whether or not anything resolves it. */
+  holdValue(): void {
+    this.hold(this.definition.value)
+  }
+
+  protected override hold(instance: unknown): void {
+    super.hold(instance)
+    const { definition, owner } = this
+    const disposer = this.#deps && disposerOf(instance)
+    const fallback = disposer && !isAmong(this.#deps!, instance) ? disposer : undefined
+    if (!(declaresClose(definition) || fallback) || !owner.claim(this)) return
+    let attachment
+    try {
+      attachment = attach(this.label, definition, instance, owner.root.lifecycle)
+    } catch (error) {
+      this.#refusal = { error }
+      throw error
+    } finally {
+      this.hooks = mergeHooks(definition, instance, attachment, fallback)
+    }
+  }
+
+  #buildNow(): void {
+    // An `async` function is refused before it runs; any other shows itself by what it returns.
+    const isAsync = Reflect.get(this.definition.create!, Symbol.toStringTag) === 'AsyncFunction'
+    if (this.arriving || isAsync) throw new NotReadyError(this)
+    this.buildNeeds()
+    const deps: Deps = {}
+    this.assertBuildable()
+    void gather(this, deps, false)
+    if (this.#create(deps)) throw new NotReadyError(this)
+  }
+
+  #build(startup: Startup | undefined): Step {
+    if (this.arriving || (this.built && !this.component.isConstant)) return this.arriving
+    const deps: Deps = {}
+    this.assertBuildable()
+    const startHidden = (): Step =>
+      this.inScope ? undefined : makeReady(hiddenNeeds(this), startup)
+    return after(after(gather(this, deps, true), startHidden), () => {
+      if (this.arriving || this.built) return this.arriving
+      startup?.check()
+      this.assertBuildable()
+      return this.#create(deps)
+    })
+  }
+
+  #create(deps: Deps): Step {
+    if (this.#creating) throw cycleError([this, this])
+    this.#deps = deps
+    this.#creating = true
+    try {
+      return this.#attempt('create', (context) => {
+        const result = this.create(deps, context)
+        this.component.isBuilt = true
+        if (isPromiseLike(result)) return this.expect(result, undefined)
+        this.hold(result)
+        return undefined
+      })
+    } finally {
+      this.#creating = false
+    }
+  }
+
+  #start(hook: 'start' | 'ready', startup: Startup | undefined): Step {
+    startup?.check()
+    if (this.closing) throw tooLate(this, this)
+    return this.#attempt(hook, (context) => {
+      const result = traced(this.label, hook, () =>
+        hook === 'start'
+          ? this.definition.start!(this.instance, context)
+          : this.hooks!.ready!(context),
+      )
+      return isThenable(result) ? Promise.resolve(result) : undefined
+    })
+  }
+
+  /** Runs a hook as work that a teardown waits for, even one that the hook itself sets off. */
+  #attempt(hook: 'create' | 'start' | 'ready', run: (context: StartContext) => Step): Step {
+    const { owner } = this
+    const { root } = owner
+    const attempt = new Attempt(this, hook, root.lifecycle.stopping)
+    root.lifecycle.work.add(attempt)
+    root.hookDepth++
+    let step: Step
+    try {
+      return (step = run(attempt.context))
+    } finally {
+      root.hookDepth--
+      if (step) owner.waitFor(attempt, step)
+      else root.lifecycle.work.delete(attempt)
+    }
+  }
+}
+
+function isAmong(deps: Deps, instance: unknown): boolean {
+  return Reflect.ownKeys(deps).some((name) => deps[name] === instance)
+}

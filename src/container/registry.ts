@@ -1,0 +1,210 @@
+import type { AwilixContainer, ResolveOptions, Resolver } from 'awilix'
+import type { Teardown } from '../lifecycle/teardown.js'
+import { makeReady } from '../lifecycle/startup.js'
+import type { Task } from '../lifecycle/work.js'
+import { show } from '../text.js'
+import { type Component, OWN_RESOLVE, readComponents } from './component.js'
+import { tracingCradle } from './cradle.js'
+import { declaresClose } from './hooks.js'
+import { KeptSlot } from './kept-slot.js'
+import { alreadyBuilt, disposed, registeredTooLate } from './mistakes.js'
+import { ResolverSlot } from './resolver-slot.js'
+import type { Root } from './root.js'
+import type { Slot } from './slot.js'
+import { TransientSlot } from './transient-slot.js'
+import type { Name } from './types.js'
+
+export const REGISTRY = Symbol('winddown.registry')
+
+type Adopted = AwilixContainer & { [REGISTRY]?: Registry }
+
+/** What winddown knows about one awilix container or scope: its components and their slots. */
+export abstract class Registry {
+  abstract readonly root: Root
+  abstract readonly teardown: Teardown | undefined
+  abstract readonly isStopped: boolean
+  readonly isScope: boolean
+  /** awilix's own members, as they were before ours took their places. */
+  readonly awilix: Pick<AwilixContainer, 'cradle' | 'resolve' | 'register' | 'createScope'>
+  readonly slots = new Map<Component, Slot>()
+  /** Which slot closes each object, so that one under two names is closed once. */
+  closers: Map<unknown, Slot> | undefined
+  #components: Map<Name, Component> | undefined
+  #registrations = 0
+
+  constructor(
+    readonly container: AwilixContainer,
+    readonly parent: Registry | undefined,
+  ) {
+    const { cradle, resolve, register, createScope } = container
+    this.awilix = { cradle, resolve, register, createScope }
+    this.isScope = parent !== undefined
+    Object.assign(container, { [REGISTRY]: this, cradle: tracingCradle(this) })
+  }
+
+  /** Changes whenever a name may have come to mean something else here. */
+  get revision(): number {
+    return this.#registrations + (this.parent?.revision ?? 0)
+  }
+
+  /** Whether it, or the container that it is a scope of, has begun to stop. */
+  get isStopping(): boolean {
+    return this.teardown !== undefined || this.root.teardown !== undefined
+  }
+
+  register(first: unknown, second: unknown): void {
+    const components = readComponents(first, second, this)
+    for (const component of components) this.#assertRegistrable(component)
+    for (const component of components) this.#add(component)
+  }
+
+  /** Resolves through awilix, and records the edge from `reader`. */
+  read(name: Name, options?: ResolveOptions, reader = this.root.building): unknown {
+    if (reader !== undefined) {
+      if (reader.owner.isStopping && reader === this.root.building) this.#assertOpen(reader, name)
+      reader.learn(name)
+    }
+    return this.fetch(name, options)
+  }
+
+  fetch(name: Name, options?: ResolveOptions): unknown {
+    if (this.isStopped) throw disposed(name)
+    return this.awilix.resolve(name, options)
+  }
+
+  async resolveAsync(name: Name): Promise<unknown> {
+    this.root.building?.learn(name)
+    const slot = this.find(name)
+    if (!slot || this.isStopped) return this.fetch(name)
+    // The hook that is calling may be one of those that this has to wait for.
+    if (this.root.hookDepth > 0) await Promise.resolve()
+    const step = makeReady([slot])
+    if (!step) return slot.supply(this, true)
+    const result = step.then(() => slot.supply(this, true))
+    this.waitFor({ describe: () => `resolveAsync(${show(name)})` }, step)
+    return result
+  }
+
+  lookUp(name: Name): Component | undefined {
+    return this.#components?.get(name) ?? this.parent?.lookUp(name)
+  }
+
+  names(): string[] {
+    return Object.keys(this.container.registrations)
+  }
+
+  /** The slot that `name` means here. */
+  find(name: Name): Slot | undefined {
+    const component = this.lookUp(name)
+    return component && this.slotOf(component)
+  }
+
+  slotOf(component: Component): Slot {
+    const { lifetime, isConstant, home } = component
+    const owner = lifetime === 'SINGLETON' ? this.root : isConstant ? home : this
+    return owner.slots.get(component) ?? owner.renew(component)
+  }
+
+  /** Gives `component` an empty slot, in place of the one that `replaced` has. */
+  renew(component: Component, replaced = component): Slot {
+    const slot = createSlot(component, this)
+    const old = this.slots.get(replaced)
+    if (old) {
+      slot.previous = old.built || old.arriving ? old : old.previous
+      // What a transient built lives on in its dependents, and so do its edges.
+      if (old.lifetime === 'TRANSIENT') slot.learnt = old.learnt
+      this.slots.delete(replaced)
+    }
+    this.slots.set(component, slot)
+    return slot
+  }
+
+  isReplaced(slot: Slot): boolean {
+    return this.slots.get(slot.component) !== slot
+  }
+
+  /** Makes `slot` the one that closes its instance, unless another does that already. */
+  claim(slot: Slot): boolean {
+    const { instance } = slot
+    const key = Object(instance) === instance ? instance : slot
+    const closers = (this.closers ??= new Map<unknown, Slot>())
+    const rival = closers.get(key) ?? this.root.closers?.get(key)
+    if (rival && !this.#yields(rival, slot)) return false
+    if (rival) rival.hooks = undefined
+    closers.set(key, slot)
+    this.replan()
+    return true
+  }
+
+  replan(): void {
+    this.teardown?.replan()
+  }
+
+  closeIfLate(slot: Slot): void {
+    this.teardown?.closeIfLate(slot)
+  }
+
+  /** Has a teardown wait for `promise`. */
+  waitFor(task: Task, promise: Promise<unknown>): void {
+    this.root.lifecycle.work.addUntil(task, promise)
+  }
+
+  /** A replaced definition, or a default disposal method, gives way to a hook that is spelt out. */
+  #yields(rival: Slot, slot: Slot): boolean {
+    if (rival.owner !== this || rival.closing || !hasOwnClose(slot)) return false
+    return this.isReplaced(rival) || !hasOwnClose(rival)
+  }
+
+  #assertOpen(reader: Slot, name: Name): void {
+    const need = this.find(name)
+    if (need) reader.assertOpen([need])
+  }
+
+  #assertRegistrable(component: Component): void {
+    const old = this.#components?.get(component.name)
+    if (old?.isBuilt && old.definition) throw alreadyBuilt(component)
+    if (!component.definition) return
+    // awilix would go on handing out what it has cached.
+    if (this.container.cache.has(component.name)) throw alreadyBuilt(component)
+    if (this.isStopped) throw registeredTooLate(component)
+  }
+
+  #add(component: Component): void {
+    const { name } = component
+    const components = (this.#components ??= new Map<Name, Component>())
+    const old = components.get(name)
+    // A literal with a computed key would cost V8 a new hidden class for every name.
+    const pair = Object.create(null) as Record<Name, Resolver<unknown>>
+    pair[name] = toAwilix(component)
+    this.awilix.register(pair)
+    components.set(name, component)
+    this.#registrations++
+    if (this.isScope && !old && !component.definition) return
+
+    const slot = this.renew(component, old)
+    this.replan()
+    if (slot instanceof KeptSlot && component.isConstant) slot.holdValue()
+  }
+}
+
+function createSlot(component: Component, owner: Registry): Slot {
+  if (component.resolver) return new ResolverSlot(component, owner)
+  if (component.lifetime === 'TRANSIENT') return new TransientSlot(component, owner)
+  return new KeptSlot(component, owner)
+}
+
+function hasOwnClose({ component: { definition } }: Slot): boolean {
+  return !definition || declaresClose(definition)
+}
+
+/** The resolver that awilix holds for a component. It leads to the slot in the resolving scope. */
+function toAwilix(component: Component): Resolver<unknown> {
+  const { resolver, lifetime, home } = component
+  const resolve = (container: Adopted): unknown => {
+    const from = container[REGISTRY] ?? home
+    return from.slotOf(component).resolve(from)
+  }
+  if (!resolver) return { lifetime, isLeakSafe: component.isConstant, resolve }
+  const copy = { ...resolver, resolve, [OWN_RESOLVE]: resolver.resolve }
+  return resolver.lifetime ? Object.assign(copy, { lifetime }) : copy
+}
