@@ -152,7 +152,7 @@ describe('adapters.redis()', () => {
       { when: 'a cluster is still connecting', create: () => new Cluster([cluster.url]) },
       {
         when: 'they wait in an automatic pipeline',
-        async create() {
+        create: async () => {
           const client = new Redis(single.url, { enableAutoPipelining: true })
           await client.ping()
           return client
