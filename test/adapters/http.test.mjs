@@ -9,7 +9,8 @@ import net from 'node:net'
 import tls from 'node:tls'
 import { promisify } from 'node:util'
 import sinon from 'sinon'
-import { adapters } from 'winddown'
+import { adapters, createContainer } from 'winddown'
+import { WebSocket, WebSocketServer } from 'ws'
 import { runFixture } from './http-load.mjs'
 import {
   accepted,
@@ -742,5 +743,80 @@ describe('adapters.http', () => {
       expect(() => adapters.http({ idleGraceMs: -1 })).to.throw('idleGraceMs must be a number')
       expect(() => adapters.http({ idleGrace: 1 })).to.throw("Did you mean 'idleGraceMs'?")
     })
+  })
+})
+
+describe('adapters.http in a container', () => {
+  afterEach(() => sinon.restore())
+  afterEach(cleanUp)
+
+  function contain(server, { port = 0, ...options } = {}) {
+    const db = { end: sinon.spy() }
+    const container = createContainer(options)
+      .register('db', { value: db, dispose: () => db.end() })
+      .register('server', {
+        dependsOn: ['db'],
+        create: () => server,
+        start: () => server.listen(port, HOST),
+        adapter: adapters.http(),
+      })
+    return { container, db }
+  }
+
+  it('fails the start on a taken port', async () => {
+    const { container, db } = contain(http.createServer(), { port: await takenPort() })
+    expect((await rejection(container.start())).cause.code).to.equal('EADDRINUSE')
+    expect(db.end.callCount).to.equal(1)
+  })
+
+  it('sheds during drainDelayMs, and closes the database after the last handler', async () => {
+    const server = KINDS.http.create()
+    const { container, db } = contain(server, { drainDelayMs: 500 })
+    await container.start()
+    const response = await abandon(server, WRITE)
+    const disposed = container.dispose()
+    const { client } = await begin(server, head('GET /'))
+    expect(await client.closed).to.match(CLOSE)
+    await until(() => !server.listening)
+    await sleep(20)
+    expect(db.end.callCount).to.equal(0)
+    response.end()
+    await disposed
+    expect(db.end.callCount).to.equal(1)
+  })
+
+  it('forces a request that never ends, and still closes the database', async () => {
+    const server = KINDS.http.create()
+    const { container, db } = contain(server, { timeoutMs: 1500, reserveMs: 1300 })
+    await container.start()
+    const { client } = await begin(server, head('GET /stuck'))
+    const { report } = await rejection(container.dispose())
+    expect(report.components.map(({ status }) => status)).to.eql(['forced', 'disposed'])
+    expect(await client.closed).to.equal('')
+    expect(db.end.callCount).to.equal(1)
+  })
+
+  it('closes a real server with no clients under a fake clock', async () => {
+    const { container } = contain(KINDS.http.create())
+    await container.start()
+    const clock = sinon.useFakeTimers()
+    await Promise.all([container.dispose(), clock.tickAsync(0)])
+    expect(container.report.ok).to.equal(true)
+  })
+
+  it('shuts the port at once, although a WebSocket server closes first', async () => {
+    const server = KINDS.http.create()
+    const container = contain(server).container.register('sockets', {
+      dependsOn: ['server'],
+      create: () => new WebSocketServer({ server }),
+      adapter: adapters.ws(),
+    })
+    await container.start()
+    const socket = new WebSocket(`ws://${HOST}:${server.address().port}`)
+    await once(socket, 'open')
+    const disposed = container.dispose()
+    expect(server.listening).to.equal(false)
+    const [[code]] = await Promise.all([once(socket, 'close'), disposed])
+    expect(code).to.equal(1001)
   })
 })
