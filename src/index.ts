@@ -21,7 +21,13 @@ export type { State } from './lifecycle/lifecycle.js'
 export { ShutdownError, type ComponentReport, type ShutdownReport } from './lifecycle/report.js'
 export { StartError } from './lifecycle/startup.js'
 export type { HookTrace } from './lifecycle/tracing.js'
+export { gracefulShutdown, registerGracefulShutdown } from './process/one-call.js'
+export type { GracefulShutdownHandle, GracefulShutdownOptions } from './process/one-call.js'
+export { probes, type Probe, type Probes } from './process/probes.js'
+export { run, shutdownOnSignal, type RunOptions } from './process/run.js'
+export type { ProcessOptions, ShutdownHandle } from './process/supervisor.js'
 export type { Logger } from './report/logger.js'
+export { formatReport } from './report/waterfall.js'
 
 // The rest of awilix, so that its users change one import.
 export {

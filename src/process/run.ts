@@ -1,0 +1,120 @@
+import { rootOf } from '../container/container.js'
+import type { Root } from '../container/root.js'
+import { aFunction, checkFields } from '../fields.js'
+import { isSourceStage } from '../graph/stages.js'
+import type { State } from '../lifecycle/lifecycle.js'
+import { PROCESS_OPTIONS, signalNumber, Supervisor } from './supervisor.js'
+import type { ProcessOptions, ShutdownHandle } from './supervisor.js'
+
+export interface RunOptions<Cradle = unknown> extends ProcessOptions {
+  /** A script's body. When it ends, the container closes and the process exits. */
+  main?: (cradle: Cradle, context: { readonly signal: AbortSignal }) => unknown
+}
+
+interface Runnable<Cradle> {
+  readonly cradle: Cradle
+  readonly state: State
+}
+
+/** On SIGTERM, SIGINT or a crash, closes the container and exits. */
+export function shutdownOnSignal(
+  container: Runnable<unknown>,
+  options: ProcessOptions = {},
+): ShutdownHandle {
+  checkFields(options, PROCESS_OPTIONS, () => 'shutdownOnSignal()')
+  return new Supervisor(rootOf(container), options).handle
+}
+
+/** Does what `shutdownOnSignal` does, then starts the container. Exits if that fails. */
+export async function run<Cradle>(
+  container: Runnable<Cradle>,
+  options: RunOptions<Cradle> = {},
+): Promise<ShutdownHandle> {
+  checkFields(options, { ...PROCESS_OPTIONS, main: aFunction }, () => 'run()')
+  const root = rootOf(container)
+  const supervisor = new Supervisor(root, options)
+  const { main } = options
+  if (main) await runScript(root, supervisor, (signal) => main(container.cradle, { signal }))
+  else await start(root, supervisor)
+  return supervisor.handle
+}
+
+async function start(root: Root, supervisor: Supervisor): Promise<void> {
+  const { lifecycle } = root
+  // A failed start begins its own teardown.
+  const unguard = guard(supervisor, 'start-up')
+  try {
+    await root.start([])
+  } catch (error) {
+    if ((error as { code?: unknown }).code !== 'START_INTERRUPTED') {
+      supervisor.fail()
+      const isLogged = supervisor.logger && lifecycle.report?.reason === 'start failed'
+      if (!isLogged) supervisor.logFault('started', 'Start-up failed', error)
+    }
+    await supervisor.shutdown('start failed', true)
+    throw error
+  } finally {
+    unguard()
+  }
+}
+
+async function runScript(
+  root: Root,
+  supervisor: Supervisor,
+  main: (signal: AbortSignal) => unknown,
+): Promise<void> {
+  const { events, work } = root.lifecycle
+  const interruption = new AbortController()
+  const { signal } = interruption
+  const stopListening = events.on('stopping', ({ reason }) => {
+    const number = signalNumber(reason)
+    supervisor.fail(number ? 128 + number : 1)
+    interruption.abort()
+  })
+  await start(root, supervisor)
+
+  const unguard = guard(supervisor, 'main')
+  const ended = Promise.resolve()
+    .then(() => signal.aborted || main(signal))
+    .catch((error: unknown) => {
+      supervisor.fail()
+      const isAbort = signal.aborted && (error as Error | undefined)?.name === 'AbortError'
+      if (!isAbort) supervisor.logFault('main', 'main failed', error)
+    })
+  // Even in a graph without stages, nothing that `main` may be using counts as its source.
+  work.addUntil(
+    { describe: () => 'main', holdsSource: ({ stage }) => !isSourceStage(stage) },
+    ended,
+  )
+  await Promise.race([ended, root.lifecycle.stopped])
+  stopListening()
+  unguard()
+  await supervisor.shutdown('main ended')
+}
+
+/**
+ * While `run` is waiting for `what`, any teardown ends in an exit. So does an empty event loop,
+ * on which Node would exit 0 with nothing closed. Returns a function that ends the guard.
+ */
+function guard(supervisor: Supervisor, what: string): () => void {
+  const onStall = (): void => {
+    supervisor.fail()
+    supervisor.logFault(
+      'stalled',
+      `Nothing is left that could end ${what}: a promise never settles`,
+    )
+    void supervisor.shutdown(`${what} stalled`, true)
+  }
+  const { events } = supervisor.lifecycle
+  const stopListening = events.on('stopping', ({ reason }) => {
+    unguard()
+    if (reason === 'start failed') supervisor.fail()
+    void supervisor.shutdown(reason)
+  })
+  const unguard = (): void => {
+    stopListening()
+    process.off('beforeExit', onStall)
+  }
+  process.on('beforeExit', onStall)
+  return unguard
+}

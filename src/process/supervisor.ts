@@ -1,0 +1,127 @@
+import type { Root } from '../container/root.js'
+import { aBoolean, type Rule } from '../fields.js'
+import type { Lifecycle } from '../lifecycle/lifecycle.js'
+import { logEvents } from '../report/log-events.js'
+import { log, type Logger } from '../report/logger.js'
+import { Exit, parties, type Party } from './exit.js'
+import { stderrLogger } from './output.js'
+
+export interface ProcessOptions {
+  /** Default: SIGTERM and SIGINT. */
+  signals?: readonly NodeJS.Signals[]
+  /** Whether an uncaught exception runs the shutdown, and exits 1. Default: true. */
+  onCrash?: boolean
+}
+
+export interface ShutdownHandle {
+  /** Closes everything and exits, as a signal would. */
+  readonly shutdown: (reason?: string) => Promise<void>
+  /** Removes the handlers, and closes nothing. */
+  readonly unregister: () => void
+}
+
+export const PROCESS_OPTIONS: Record<keyof ProcessOptions, Rule> = {
+  signals: (value) =>
+    Array.isArray(value) && value.every(canBeHandled)
+      ? undefined
+      : "an array of signals that a process can handle, such as ['SIGTERM']",
+  onCrash: aBoolean,
+}
+
+export function signalNumber(name: string): number | undefined {
+  const { signals } = process.getBuiltinModule('node:os').constants
+  return signals[name as NodeJS.Signals]
+}
+
+function canBeHandled(name: unknown): boolean {
+  return typeof name === 'string' && !!signalNumber(name) && !/^SIG(KILL|STOP)$/.test(name)
+}
+
+/** The containers that have no logger of their own, and now log to stderr. */
+const onStderr = new WeakSet<Lifecycle>()
+
+/** Ties one container to the process: its signals, its crashes and its exit code. */
+export class Supervisor implements Party {
+  readonly lifecycle: Lifecycle
+  readonly logger: Logger | false
+  readonly handle: ShutdownHandle = {
+    // As an event listener, `shutdown` may be handed anything, and has to go ahead.
+    shutdown: (reason) => this.shutdown(typeof reason === 'string' ? reason : 'shutdown'),
+    unregister: () => this.unregister(),
+  }
+
+  readonly #handlers = new Map<string, (error?: unknown) => void>()
+  #stopLogging: (() => void) | undefined
+  #exit: Exit | undefined
+  #faultCode = 0
+
+  constructor(root: Root, { signals = ['SIGTERM', 'SIGINT'], onCrash = true }: ProcessOptions) {
+    this.lifecycle = root.lifecycle
+    this.logger = root.options.logger ?? stderrLogger
+    for (const signal of signals) this.#handlers.set(signal, () => this.onSignal(signal))
+    if (onCrash) this.#handlers.set('uncaughtException', (error) => this.#onCrash(error))
+    this.#handlers.forEach((handler, event) => process.on(event, handler))
+    parties.add(this)
+    this.#logToStderr()
+  }
+
+  get code(): number {
+    return this.#faultCode || (this.lifecycle.report?.ok ? 0 : 1)
+  }
+
+  get isWatching(): boolean {
+    if (this.#exit) return this.#exit.isUnderWay
+    if (!parties.has(this) || this.lifecycle.report) return false
+    // `process.removeAllListeners` is how many tests unregister.
+    return [...this.#handlers].every(([event, handler]) => process.listenerCount(event, handler))
+  }
+
+  shutdown(reason: string, crashed = false): Promise<void> {
+    if (!this.#exit) {
+      this.#logToStderr()
+      this.#exit = Exit.join(this, reason)
+      void this.lifecycle.stop({ reason, crashed })
+    }
+    return this.#exit.done
+  }
+
+  onSignal(signal: string): void {
+    if (!this.#exit) return void this.shutdown(signal)
+    const message = `Ignored ${signal}: already shutting down`
+    log(this.logger, 'info', { event: 'signal', message, fields: { signal } })
+  }
+
+  /** Rules out exit code 0. The first fault decides the code. */
+  fail(code = 1): void {
+    this.#faultCode ||= code
+  }
+
+  /** Logs an error that Node would have printed but for us, so even with `logger: false`. */
+  logFault(event: string, message: string, error?: unknown): void {
+    log(this.logger || stderrLogger, 'error', { event, message, error })
+  }
+
+  unregister(): void {
+    this.#handlers.forEach((handler, event) => process.off(event, handler))
+    parties.delete(this)
+    if (!this.#exit || this.lifecycle.report) this.#stopLogging?.()
+  }
+
+  #onCrash(error: unknown): void {
+    this.fail()
+    this.logFault('crash', 'Uncaught exception', error)
+    void this.shutdown('uncaughtException', true)
+  }
+
+  #logToStderr(): void {
+    const { lifecycle } = this
+    if (this.logger !== stderrLogger || onStderr.has(lifecycle)) return
+    const unsubscribe = logEvents(lifecycle, stderrLogger)
+    onStderr.add(lifecycle)
+    this.#stopLogging = () => {
+      unsubscribe()
+      onStderr.delete(lifecycle)
+      this.#stopLogging = undefined
+    }
+  }
+}

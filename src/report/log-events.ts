@@ -1,0 +1,75 @@
+import type { Events, Pending } from '../lifecycle/events.js'
+import type { Lifecycle } from '../lifecycle/lifecycle.js'
+import { ShutdownError } from '../lifecycle/report.js'
+import { abridge } from '../text.js'
+import { type Level, type Line, log, type Logger } from './logger.js'
+import { headline, waterfall } from './waterfall.js'
+import { duration } from './words.js'
+
+/** How many lines of one kind a shutdown may log, and how many entries a line may list. */
+const MOST = 20
+
+/** Logs a lifecycle's events. Returns a function that stops it. */
+export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
+  const on = <E extends keyof Events>(
+    event: E,
+    toLine: (payload: Events[E]) => [Level, Omit<Line, 'event'>] | undefined,
+  ): (() => void) => {
+    let lines = 0
+    return lifecycle.events.on(event, (payload) => {
+      const [level, line] = toLine(payload) ?? []
+      if (!level || !line) return
+      if (lifecycle.teardown && event !== 'waiting') lines++
+      if (lines <= MOST) log(logger, level, { event, ...line })
+      if (lines === MOST) log(logger, level, { event, message: 'More such lines are left out' })
+    })
+  }
+
+  const subscriptions = [
+    on('started', ({ durationMs, error }) => {
+      const [fields, time] = [{ durationMs }, duration(durationMs)]
+      if (!error) return ['info', { message: `Started in ${time}`, fields }]
+      return (error as { code?: unknown }).code === 'START_INTERRUPTED'
+        ? ['info', { message: `Start-up was cut short after ${time}`, fields }]
+        : ['error', { message: `Start-up failed after ${time}`, fields, error }]
+    }),
+    on('stopping', ({ reason }) => {
+      const { timeoutMs } = lifecycle.limits
+      const message = `Shutting down (${reason}), within ${duration(timeoutMs)}`
+      return ['info', { message, fields: { reason, timeoutMs } }]
+    }),
+    on('waiting', ({ elapsedMs, pending }) => {
+      const what = abridge(pending, describe).join('; ')
+      const message = `After ${duration(elapsedMs)}, waiting for ${what}`
+      return ['info', { message, fields: { elapsedMs, pending: pending.slice(0, MOST) } }]
+    }),
+    on('component:overdue', (pending) => {
+      const fields = { component: pending.name, detail: pending.detail }
+      return ['warn', { message: `Out of time for ${describe(pending)}`, fields }]
+    }),
+    on('component:disposed', ({ name, status, durationMs, error }) => {
+      if (status !== 'failed') return undefined
+      const fields = { component: name, durationMs }
+      return ['error', { message: `Failed to close ${name}`, fields, error }]
+    }),
+    on('warning', ({ name, message, error }) => [
+      'warn',
+      { message: name ? `${name}: ${message}` : message, fields: { component: name }, error },
+    ]),
+    on('stopped', ({ report }) => {
+      const { ok, reason, timedOut, durationMs, components } = report
+      const summary = { ok, reason, timedOut, durationMs }
+      if (ok) return ['info', { message: headline(report), fields: summary }]
+      const culprits = components.filter(({ status }) => status !== 'disposed').slice(0, MOST)
+      const listed = components.length > MOST ? culprits : components
+      const fields = { ...summary, components: listed, waits: report.waits?.slice(-MOST) }
+      const { message } = new ShutdownError(report)
+      return ['error', { message, fields, table: `${headline(report)}\n${waterfall(report)}` }]
+    }),
+  ]
+  return () => subscriptions.forEach((unsubscribe) => unsubscribe())
+}
+
+function describe({ name, detail }: Pending): string {
+  return detail ? `${name}: ${detail}` : name
+}
