@@ -1,0 +1,4 @@
+import * as awilix from 'awilix'
+import { awilixProgram } from './awilix-api.js'
+
+export default awilixProgram(awilix)

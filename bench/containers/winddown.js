@@ -1,0 +1,39 @@
+import { createContainer } from 'winddown'
+import { Part, Service, Session, Singleton, SINGLETONS } from '../workloads/part.js'
+import { resolversOf } from './awilix-api.js'
+
+async function open(graph, start) {
+  const container = createContainer()
+  for (const node of graph) {
+    container.register(node.name, {
+      dependsOn: node.needs,
+      create: (deps) => Part.from(node, (name) => deps[name]),
+      start,
+      dispose: (part) => part.dispose(),
+    })
+  }
+  await container.start()
+  return () => container.dispose()
+}
+
+async function resolvers() {
+  const container = createContainer()
+  for (const name of SINGLETONS) container.register(name, { create: () => new Singleton() })
+  container.register({
+    service: {
+      lifetime: 'transient',
+      dependsOn: SINGLETONS,
+      create: ({ a, b, c }) => new Service(a, b, c),
+    },
+    session: {
+      lifetime: 'scoped',
+      dependsOn: SINGLETONS,
+      create: ({ a, b, c }) => new Session(a, b, c),
+      dispose: (session) => session.dispose(),
+    },
+  })
+  await container.start()
+  return resolversOf(container)
+}
+
+export default { open, start: (graph) => open(graph, (part) => part.start()), resolvers }

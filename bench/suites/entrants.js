@@ -1,0 +1,9 @@
+/** Each is a file in ../containers. These can do every kind of work; suites add the others. */
+export const CONTAINERS = [
+  'winddown',
+  'winddown-resolvers',
+  'awilix',
+  'inferdi',
+  'inversify',
+  'nestjs',
+]
