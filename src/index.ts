@@ -1,5 +1,6 @@
 export * as adapters from './adapters/index.js'
 export { createContainer } from './container/container.js'
+export { define } from './container/define.js'
 export type {
   Container,
   ContainerOptions,

@@ -1,17 +1,20 @@
+/// <reference lib="es2022" preserve="true" />
+/// <reference lib="esnext.disposable" preserve="true" />
 import type {
   AwilixContainer,
   ContainerOptions as AwilixOptions,
   DisposeOptions as AwilixDisposeOptions,
+  InferCradleFromResolvers,
   Resolver,
 } from 'awilix'
-import type { Stage } from '../graph/stages.js'
-import type { Adapter, DisposeContext, StartContext } from '../lifecycle/adapter.js'
 import type { Events, Listener } from '../lifecycle/events.js'
 import type { State } from '../lifecycle/lifecycle.js'
 import type { ShutdownReport } from '../lifecycle/report.js'
 import type { Logger } from '../report/logger.js'
+import type { ComponentClass, Definition, Name, Settled } from './definition-types.js'
+import type { Added, Definitions, DepsOf, Expected, NamedDefinition, With } from './inference.js'
 
-export type Name = string | symbol
+export type { Definition, Name }
 
 export interface ContainerOptions extends AwilixOptions {
   /** The global deadline. Default: 30,000. */
@@ -20,6 +23,7 @@ export interface ContainerOptions extends AwilixOptions {
   reserveMs?: number
   /** How long to go on serving, while not ready, before the first level. Default: 0. */
   drainDelayMs?: number
+  /** A pino- or console-shaped logger, or `false` for none. */
   logger?: Logger | false
 }
 
@@ -28,46 +32,57 @@ export interface DisposeOptions extends AwilixDisposeOptions {
   reason?: string
 }
 
-/** Like `Awaited`, but it leaves alone an instance that merely has a `then`, as Fastify's does. */
-export type Settled<T> = T extends Promise<infer Value> ? Value : T
-
-export interface Definition<T = unknown, Deps = Record<Name, unknown>, Names = Name> {
-  create?(deps: Deps, context: StartContext): T | Promise<T>
-  value?: T
-  dependsOn?: readonly Names[]
-  closesBefore?: readonly Name[]
-  start?(instance: T, context: StartContext): unknown
-  dispose?(instance: T, context: DisposeContext): unknown
-  force?(instance: T): unknown
-  adapter?: Adapter<NoInfer<T>>
-  stage?: Stage
-  timeoutMs?: number
-  lifetime?: 'singleton' | 'scoped' | 'transient'
-  lazy?: boolean
+/** `register` returns what it was called on, with a wider cradle. */
+interface Kinds<Cradle extends object> {
+  container: Container<Cradle>
+  scope: Scope<Cradle>
 }
 
-interface Common<Cradle extends object> extends AsyncDisposable {
+interface Common<Cradle extends object, Kind extends keyof Kinds<Cradle>>
+  extends AwilixContainer<Cradle>, AsyncDisposable {
+  /** Registers a definition, a class with `@Component` or an awilix resolver under `name`. */
+  // One signature, as a mistake in a call to overloads is reported against each of them.
+  register<
+    N extends Name,
+    Resolved = never,
+    T extends Expected<Cradle, N> = never,
+    Injected extends keyof Cradle = never,
+    // Never inferred. As a parameter, it is left out when two containers are compared.
+    Wanted = Expected<Cradle, N>,
+  >(
+    name: N,
+    definition:
+      | NamedDefinition<T, DepsOf<Cradle, Injected>, Injected, keyof Cradle, Wanted>
+      | ComponentClass<T>
+      | Resolver<Resolved>,
+  ): Kinds<[Resolved] extends [never] ? With<Cradle, N, T> : Cradle & Record<N, Resolved>>[Kind]
+  /** Registers a class under the name in its `@Component`. */
+  register(component: ComponentClass): this
+  /** Registers awilix resolvers under their keys. */
+  register<Group extends Record<string, Resolver<any>>>(
+    resolvers: Group,
+  ): Kinds<Cradle & InferCradleFromResolvers<Group>>[Kind]
+  // With four overloads, TypeScript 5 reports a mistake against the last alone, where it was made.
+  register(resolvers: Record<Name, Resolver<unknown>>): this
+  /** Registers definitions, classes and resolvers under their keys. */
+  register<Group, Early, Lists, Known = Cradle>(
+    definitions: Definitions<Known, Group, Early, Lists>,
+  ): Kinds<Cradle & Added<Known, Group>>[Kind]
+
+  /** Builds and starts a component and what it needs, if that is still to do. */
   resolveAsync<K extends keyof Cradle>(this: void, name: K): Promise<Settled<Cradle[K]>>
   resolveAsync<T>(this: void, name: Name): Promise<T>
+  /** `T` types the names that will be registered on the scope. */
   createScope<T extends object = object>(): Scope<Cradle & T>
+  /** Closes everything in order. If that was not clean, it then rejects with a `ShutdownError`. */
   dispose(options?: DisposeOptions): Promise<void>
 }
 
-export interface Scope<Cradle extends object = {}>
-  extends Common<Cradle>, Omit<AwilixContainer<Cradle>, keyof Common<Cradle> | 'register'> {
-  register<N extends Name, T, D extends keyof Cradle = never>(
-    name: N,
-    definition: Definition<T, Pick<Cradle, D>, D> | Resolver<T>,
-  ): Scope<Cradle & Record<N, T>>
-  register(definitions: object): Scope<Cradle>
-}
+/** What one request or job owns. `Cradle` maps each name to the type of its instance. */
+export interface Scope<out Cradle extends object = {}> extends Common<Cradle, 'scope'> {}
 
-export interface Container<Cradle extends object = {}> extends Omit<Scope<Cradle>, 'register'> {
-  register<N extends Name, T, D extends keyof Cradle = never>(
-    name: N,
-    definition: Definition<T, Pick<Cradle, D>, D> | Resolver<T>,
-  ): Container<Cradle & Record<N, T>>
-  register(definitions: object): Container<Cradle>
+/** An awilix container with a lifecycle. `Cradle` maps each name to the type of its instance. */
+export interface Container<out Cradle extends object = {}> extends Common<Cradle, 'container'> {
   readonly state: State
   /** Aborts when teardown begins. */
   readonly stopping: AbortSignal
