@@ -36,7 +36,7 @@ export interface GracefulShutdownHandle extends ShutdownHandle {
 interface Resource {
   readonly name: string
   readonly value: object
-  readonly adapter: Adapter<never>
+  readonly adapter: Adapter<any>
   readonly closesBefore?: string[]
 }
 
@@ -115,7 +115,7 @@ function readResources(options: GracefulShutdownOptions, caller: string): Resour
   ]
 }
 
-function named(key: string, given: Some<object>, adapter: Adapter<never>): Resource[] {
+function named(key: string, given: Some<object>, adapter: Adapter<any>): Resource[] {
   const values: (object | null | undefined)[] = Array.isArray(given) ? given : [given]
   return values.flatMap((value, index) => {
     const name = values.length > 1 ? `${key}[${index}]` : key
