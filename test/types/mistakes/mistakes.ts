@@ -107,7 +107,7 @@ container.register({
 })
 
 const storage = { pool: define({ dependsOn: ['config'], create: connect }) }
-//! Type '"config"' is not assignable to type '"pool"'
+//! Definition<Pool, { config: Config; }, "config", never>' is not assignable
 createContainer().register(storage)
 const numbered = createContainer().register('config', asValue(1))
 //! Type 'number' is not assignable to type 'Config'
