@@ -1,0 +1,81 @@
+import { PrismaPg } from '@prisma/adapter-pg'
+import { type ConnectionOptions, type Processor, Queue, Worker } from 'bullmq'
+import Fastify, { type FastifyInstance } from 'fastify'
+import { Redis } from 'ioredis'
+import { Pool } from 'pg'
+import { adapters, type Container, probes } from 'winddown'
+import { PrismaClient } from './generated/client.js'
+import { host, log, setting } from './settings.js'
+
+const logError = (error: Error) => log.error(error)
+
+// After $disconnect(), a stray query would make Prisma reconnect. A pool of our own ends after
+// Prisma, stays ended, and can be forced.
+export const pool = {
+  create: () => new Pool({ connectionString: setting('DATABASE_URL') }).on('error', logError),
+  adapter: adapters.pg(),
+}
+
+export const prisma = {
+  dependsOn: ['pool'] as const,
+  create: (deps: { pool: Pool }) => new PrismaClient({ adapter: new PrismaPg(deps.pool) }),
+  adapter: adapters.prisma(),
+}
+
+export const redis = {
+  // BullMQ's workers insist on a client that retries without limit.
+  create: () =>
+    new Redis(setting('REDIS_URL'), { maxRetriesPerRequest: null }).on('error', logError),
+  adapter: adapters.redis(),
+}
+
+const defaultJobOptions = {
+  attempts: 10,
+  backoff: { type: 'exponential', delay: 1000 },
+  removeOnComplete: { age: 24 * 60 * 60 },
+}
+
+export function queue<Data>(name: string) {
+  return {
+    dependsOn: ['redis'],
+    create: (deps: { redis: ConnectionOptions }) =>
+      new Queue<Data>(name, { connection: deps.redis, defaultJobOptions }).on('error', logError),
+    adapter: adapters.bullQueue(),
+  } as const
+}
+
+export function worker<Deps, Data>(
+  queueName: string,
+  dependsOn: readonly (keyof Deps & string)[],
+  createProcessor: (deps: Deps) => Processor<Data>,
+) {
+  return {
+    dependsOn: ['redis', ...dependsOn],
+    create: (deps: Deps & { redis: ConnectionOptions }) =>
+      new Worker(queueName, createProcessor(deps), { connection: deps.redis, concurrency: 10 })
+        .on('error', logError)
+        .on('failed', (job, error) => log.warn({ err: error, jobId: job?.id }, 'job failed')),
+    adapter: adapters.bullWorker(),
+  } as const
+}
+
+export function server<Deps>(
+  container: Container,
+  port: number,
+  dependsOn: readonly (keyof Deps & string)[],
+  addRoutes: (app: FastifyInstance, deps: Deps) => void,
+) {
+  return {
+    dependsOn,
+    create(deps: Deps) {
+      const app = Fastify().addHook('onError', async (_request, _reply, error) => logError(error))
+      const { readiness, liveness } = probes(container)
+      app.get('/readyz', readiness)
+      app.get('/livez', liveness)
+      addRoutes(app, deps)
+      return app
+    },
+    start: (app: FastifyInstance) => app.listen({ host, port }),
+    adapter: adapters.fastify(),
+  } as const
+}
