@@ -1,3 +1,5 @@
+import { noop } from '../lifecycle/async.js'
+
 const POLL_MS = 5
 
 /** Polls for a state that its library announces with no event. Rejects once `signal` aborts. */
@@ -22,5 +24,5 @@ export function succeedsWithin(ms: number, work: unknown): Promise<boolean> {
 
 /** Lets go of work on a connection that is being given up, which may fail or never end. */
 export function abandon(work: unknown): void {
-  Promise.resolve(work).catch(() => {})
+  Promise.resolve(work).catch(noop)
 }
