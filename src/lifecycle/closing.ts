@@ -17,6 +17,8 @@ export class Closing {
   status: Status = 'timed-out'
   error: unknown
   overran = false
+  /** The hook is on the call stack. */
+  isCalling = false
   hookSettled = false
   /** Nothing waits for it any longer. */
   isOver = false
@@ -51,11 +53,13 @@ export class Closing {
       },
     }
     if (timeoutMs !== undefined) this.#after(timeoutMs, () => this.#expire(deadline))
+    this.isCalling = true
     settle(
       () => traced(label, 'dispose', () => this.#hooks.dispose(context)),
       () => this.#hookEnded('disposed'),
       (error) => this.#hookEnded('failed', error),
     )
+    this.isCalling = false
   }
 
   /** Calls back once it is over. */

@@ -1,0 +1,194 @@
+import { expect } from 'chai'
+import { asFunction, asValue, createContainer } from 'winddown'
+import { hang, rejection, sleep, statuses, thrown, useTimeline } from '../support/parts.mjs'
+
+describe('scopes', () => {
+  const { log, note, part, tick, finish } = useTimeline()
+  const scoped = (name, fields) => part(name, { lifetime: 'scoped', ...fields })
+
+  /** server → db, and per request: unit → tx → db. */
+  async function service(fields = {}) {
+    const container = createContainer().register({
+      server: part('server', { dependsOn: ['db'], close: () => sleep(100), ...fields.server }),
+      db: part('db', fields.db),
+      tx: scoped('tx', { dependsOn: ['db'], close: () => sleep(10), ...fields.tx }),
+      unit: scoped('unit', { dependsOn: ['tx'], close: () => sleep(5), ...fields.unit }),
+    })
+    await container.start()
+    return container
+  }
+
+  it('close their own components in dependency order, and nothing else', async () => {
+    const container = await service({ tx: { create: async () => ({}) } })
+    const scope = container.createScope()
+    await scope.resolveAsync('unit')
+    expect(await finish(scope[Symbol.asyncDispose]())).to.equal(undefined)
+    expect(log).to.deep.equal(['0 unit', '5 tx', '15 done'])
+    expect(thrown(() => scope.resolve('db')).code).to.equal('CLOSED')
+    expect([container.state, container.plan()]).to.deep.equal(['running', [['server'], ['db']]])
+  })
+
+  it("never see each other's instances, however their builds interleave", async () => {
+    const container = await service({
+      tx: { dependsOn: ['user'], create: ({ user }) => sleep(50 - user).then(() => ({ user })) },
+      unit: { create: ({ tx }) => ({ tx }) },
+    })
+    const request = async (user) => {
+      const scope = container.createScope().register('user', asValue(user))
+      const [unit, tx] = await Promise.all([scope.resolveAsync('unit'), scope.resolveAsync('tx')])
+      return unit.tx === tx && tx.user
+    }
+    const users = [...Array(50).keys()]
+    expect(await finish(Promise.all(users.map(request)))).to.deep.equal(users)
+  })
+
+  it('keep a definition that is registered on them to themselves', async () => {
+    const container = createContainer()
+    const [a, b] = ['a', 'b'].map((name) =>
+      container.createScope().register({
+        own: part(name),
+        given: part(`given ${name}`, { create: undefined, value: {} }),
+      }),
+    )
+    expect([a.cradle.own.name, b.cradle.own.name]).to.deep.equal(['a', 'b'])
+    expect(a.createScope().cradle.given).to.equal(a.cradle.given)
+    await a.dispose()
+    expect(log).to.deep.equal(['0 a', '0 given a'])
+  })
+
+  it('name a dependency that they were to register', async () => {
+    const scope = (await service({ tx: { dependsOn: ['user'] } })).createScope()
+    expect(thrown(() => scope.resolve('tx')).message).to.include("'tx' depends on 'user'")
+  })
+
+  it('wait for a build that is under way, and close it', async () => {
+    const scope = (await service({ tx: { create: () => sleep(40) } })).createScope()
+    void scope.resolveAsync('tx').catch(() => {})
+    await finish(scope.dispose())
+    expect(log).to.deep.equal(['40 tx', '50 done'])
+  })
+
+  it('close a build that outlasts their deadline when it arrives', async () => {
+    const scope = (await service({ tx: { create: () => sleep(40_000) } })).createScope()
+    void scope.resolveAsync('tx').catch(() => {})
+    await finish(scope.dispose())
+    expect(log).to.deep.equal(['27000 done', '40000 tx'])
+  })
+
+  it('reject with a report of their own, inside the deadline', async () => {
+    const scope = (await service({ unit: { close: hang } })).createScope()
+    scope.resolve('unit')
+    const [error, again] = [rejection(scope.dispose()), rejection(scope.dispose())]
+    expect(statuses((await finish(error)).report)).to.deep.equal(['unit timed-out', 'tx disposed'])
+    expect([await again, log.at(-1)]).to.deep.equal([await error, '30000 done'])
+  })
+
+  it('can be disposed from inside their own hooks', async () => {
+    const again = () => scope.dispose()
+    const container = await service({ unit: { close: () => sleep(1) }, tx: { close: again } })
+    const scope = container.createScope()
+    scope.resolve('unit')
+    await finish(scope.dispose())
+    expect(log).to.deep.equal(['0 unit', '1 tx', '1 done'])
+  })
+
+  it('close an object again each time that a pool lends it', async () => {
+    const client = {}
+    const container = await service({ tx: { create: () => client } })
+    const closings = [1, 2].map(() => {
+      const scope = container.createScope()
+      scope.resolve('tx')
+      return scope.dispose()
+    })
+    await finish(Promise.all(closings))
+    expect(log).to.deep.equal(['0 tx', '0 tx', '10 done'])
+  })
+
+  it("leave open an object that is the container's", async () => {
+    const scope = (await service({ tx: { create: ({ db }) => db } })).createScope()
+    scope.resolve('tx')
+    await scope.dispose()
+    expect(log).to.deep.equal([])
+  })
+
+  describe('at shutdown', () => {
+    const stages = {
+      'no stages': {},
+      stages: { server: { stage: 'server' }, db: { stage: 'database' } },
+    }
+    for (const [title, fields] of Object.entries(stages)) {
+      it(`close between the server and the singletons, with ${title}`, async () => {
+        const container = await service(fields)
+        container.createScope().resolve('unit')
+        const done = container.dispose()
+        await tick(50)
+        container.createScope().createScope().resolve('tx')
+        await finish(done)
+        expect(log).to.deep.equal([
+          '0 server',
+          '100 unit',
+          '105 tx',
+          '105 tx',
+          '115 db',
+          '115 done',
+        ])
+      })
+    }
+
+    it('can still use the server that is draining', async () => {
+      const container = await service({
+        server: { stage: 'server' },
+        tx: { dependsOn: ['server'] },
+      })
+      const done = container.dispose()
+      await tick(50)
+      container.createScope().resolve('tx')
+      await finish(done)
+      expect(log).to.deep.equal(['0 server', '100 tx', '110 db', '110 done'])
+    })
+
+    it('are waited for if they are closing already, and closed once', async () => {
+      const container = await service({ unit: { close: () => sleep(200) } })
+      const scope = container.createScope()
+      scope.resolve('unit')
+      await finish(Promise.all([scope.dispose(), container.dispose()]))
+      expect(log).to.deep.equal(['0 unit', '0 server', '200 tx', '210 db', '210 done'])
+    })
+
+    it('hold the singletons open for a build under way, whose signal is left alone', async () => {
+      const create = (_, { signal }) => sleep(300).then(() => note(`aborted ${signal.aborted}`))
+      const container = await service({ tx: { create } })
+      const scope = container.createScope()
+      void scope.resolveAsync('tx').catch(() => {})
+      await finish(container.dispose())
+      expect(log).to.deep.equal(['0 server', '300 aborted false', '300 tx', '310 db', '310 done'])
+    })
+
+    it('keep a singleton that they have used out of the first level', async () => {
+      const container = await service()
+      container.register('repo', part('repo', { dependsOn: ['db'] })).resolve('repo')
+      expect(container.plan()).to.deep.equal([['server', 'repo'], ['db']])
+      const scope = container.createScope()
+      expect(scope.cradle.repo.name).to.equal('repo')
+      await scope.dispose()
+      expect(container.plan()).to.deep.equal([['server'], ['repo'], ['db']])
+    })
+
+    it("close awilix resolvers too, and put a failure in the container's report", async () => {
+      const container = await service()
+      const fail = () => Promise.reject(new Error())
+      const scope = container
+        .register(
+          'session',
+          asFunction(({ db }) => ({ db }))
+            .scoped()
+            .disposer(fail),
+        )
+        .createScope()
+      scope.resolve('session')
+      const { report } = await finish(container.dispose())
+      expect(statuses(report)).to.deep.equal(['server disposed', 'session failed', 'db disposed'])
+      expect(thrown(() => scope.resolve('session')).code).to.equal('CLOSED')
+    })
+  })
+})
