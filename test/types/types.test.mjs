@@ -52,7 +52,7 @@ describe('the published types', function () {
     for (const part of ['dist', 'package.json']) {
       await cp(join(root, part), join(modules, 'winddown', part), { recursive: true })
     }
-    for (const name of ['awilix', '@types/node']) {
+    for (const name of ['awilix', 'reflect-metadata', '@types/node']) {
       await symlink(join(root, 'node_modules', name), join(modules, name), 'junction')
     }
   })
@@ -93,6 +93,7 @@ describe('the published types', function () {
 
       it('need neither skipLibCheck nor a recent lib, in either module system', async () => {
         const source = `import { createContainer, define, ShutdownError } from 'winddown'
+          export { Component, Inject, OnDispose, OnStart } from 'winddown/decorators'
           export const part = define({ value: 1 })
           export const container = createContainer().register('one', part).register({ part })
           export const errors = (error: ShutdownError): unknown[] => error.errors`

@@ -1,0 +1,67 @@
+import { COMPONENT_CLASS } from '../container/component.js'
+import type { ComponentClass, Definition, Name } from '../container/definition-types.js'
+import { isName } from '../container/definition.js'
+import { anything, checkFields, type Rule } from '../fields.js'
+import type { Adapter } from '../lifecycle/adapter.js'
+import { show } from '../text.js'
+import { hooksOf } from './hooks.js'
+import { assertLegacy, misuse } from './metadata.js'
+import { componentName, parametersOf } from './parameters.js'
+
+/** The fields of a definition that the class itself does not supply. */
+export interface ComponentOptions<T = unknown> extends Omit<
+  Definition<T, never, Name, Name>,
+  'create' | 'value' | 'start' | 'dispose' | 'adapter' | 'force'
+> {
+  // Unlike a definition's, these two are where `T` is inferred from, to be checked against the class.
+  adapter?: Adapter<T>
+  force?: (instance: T) => unknown
+}
+
+/** Their values are checked with the rest of the definition, when the class is registered. */
+const OPTIONS: Record<keyof ComponentOptions, Rule> = {
+  dependsOn: (value) => (Array.isArray(value) ? undefined : 'an array of names'),
+  closesBefore: anything,
+  force: anything,
+  adapter: anything,
+  stage: anything,
+  timeoutMs: anything,
+  lifetime: anything,
+  lazy: anything,
+}
+
+/** Lets `container.register(TheClass)` register the class as `name`. */
+export function Component<T>(
+  name: Name,
+  options: ComponentOptions<T> = {},
+): (target: ComponentClass<NoInfer<T>>) => void {
+  if (!isName(name)) {
+    throw misuse(`@Component takes a name, as in @Component('db'). It got ${show(name)}.`)
+  }
+  checkFields(options, OPTIONS, () => `@Component(${show(name)})`)
+  return (target, context?: unknown) => {
+    assertLegacy('Component', context)
+    if (context !== undefined) throw misuse(`@Component(${show(name)}) belongs on a class.`)
+    componentName.set(target, name)
+    Object.defineProperty(target, COMPONENT_CLASS, {
+      value: () => [name, definitionOf(target, options)],
+    })
+  }
+}
+
+function definitionOf<T>(
+  target: ComponentClass<T>,
+  options: ComponentOptions<T>,
+): Definition<T, Record<Name, unknown>> {
+  const parameters = parametersOf(target)
+  return {
+    ...options,
+    ...hooksOf(target.prototype as object),
+    dependsOn: [...new Set([...parameters.filter(isName), ...(options.dependsOn ?? [])])],
+    create: (deps) =>
+      Reflect.construct(
+        target,
+        parameters.map((name) => (name === undefined ? undefined : deps[name])),
+      ) as T,
+  }
+}

@@ -1,0 +1,3 @@
+export { Component, type ComponentOptions } from './component.js'
+export { OnDispose, OnStart } from './hooks.js'
+export { Inject } from './parameters.js'
