@@ -79,6 +79,7 @@ describe('BullMQ', () => {
           hooks.quiesce()
           await Promise.all([once(worker, 'completed'), queue.add('early', {})])
           await eventually(() => worker.isPaused())
+          await sleep(100)
           const late = await queue.add('late', {})
           await sleep(300)
           const disposed = hooks.dispose()

@@ -109,6 +109,8 @@ describe('back-end adapters together', () => {
     async function drain() {
       await Promise.all([once(worker, 'completed'), queue.add('awaited', {})])
       await once(worker, 'paused')
+      // A read that Redis answers before it sees the pause still yields a job.
+      await sleep(100)
       late = await queue.add('late', {})
       await sleep(300)
     }

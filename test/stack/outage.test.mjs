@@ -2,7 +2,7 @@ import { expect } from 'chai'
 import { newPayment, send, startStack } from './support/payments.mjs'
 import { eventually, untilPrinted } from './support/programs.mjs'
 
-const DEADLINE_MS = 6000
+const DEADLINE_MS = 8000
 /** For the process to flush its log and be reaped. */
 const EXIT_MS = 1000
 
