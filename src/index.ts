@@ -33,8 +33,6 @@ export { formatReport } from './report/waterfall.js'
 // The rest of awilix, so that its users change one import.
 export {
   aliasTo,
-  asClass,
-  asFunction,
   asValue,
   AwilixError,
   AwilixRegistrationError,
@@ -51,3 +49,4 @@ export {
   RESOLVER,
 } from 'awilix'
 export type * from 'awilix'
+export { asClass, asFunction } from './container/inline-config.js'
