@@ -200,11 +200,20 @@ function hasOwnClose({ component: { definition } }: Slot): boolean {
 /** The resolver that awilix holds for a component. It leads to the slot in the resolving scope. */
 function toAwilix(component: Component): Resolver<unknown> {
   const { resolver, lifetime, home } = component
-  const resolve = (container: Adopted): unknown => {
+  const viaSlot = (container: Adopted): unknown => {
     const from = container[REGISTRY] ?? home
     return from.slotOf(component).resolve(from)
   }
-  if (!resolver) return { lifetime, isLeakSafe: component.isConstant, resolve }
-  const copy = { ...resolver, resolve, [OWN_RESOLVE]: resolver.resolve }
+  if (!resolver) return { lifetime, isLeakSafe: component.isConstant, resolve: viaSlot }
+
+  // Programs vary and wrap what `getRegistration` gives them. What that builds is theirs to close.
+  function resolve(this: Resolver<unknown>, container: Adopted): unknown {
+    const isRegistered = this === copy && container[REGISTRY]?.lookUp(component.name) === component
+    return isRegistered
+      ? viaSlot(container)
+      : resolver!.resolve.call(this === copy ? resolver : this, container)
+  }
+  resolve[OWN_RESOLVE] = resolver.resolve
+  const copy = { ...resolver, resolve }
   return resolver.lifetime ? Object.assign(copy, { lifetime }) : copy
 }
