@@ -28,6 +28,7 @@ export { probes, type Probe, type Probes } from './process/probes.js'
 export { run, shutdownOnSignal, type RunOptions } from './process/run.js'
 export type { ProcessOptions, ShutdownHandle } from './process/supervisor.js'
 export type { Logger } from './report/logger.js'
+export { toMermaid } from './report/mermaid.js'
 export { formatReport } from './report/waterfall.js'
 
 // The rest of awilix, so that its users change one import.

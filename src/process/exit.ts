@@ -1,6 +1,9 @@
 import type { Lifecycle } from '../lifecycle/lifecycle.js'
-import type { Logger } from '../report/logger.js'
+import { log, type Logger } from '../report/logger.js'
+import { abridge } from '../text.js'
+import { openHandles } from './open-handles.js'
 import { flush, ignoreClosedPipes } from './output.js'
+import { Watchdog } from './watchdog.js'
 
 /** How long the last lines get when the teardown has used up the deadline. */
 const LEAST_FLUSH_MS = 500
@@ -13,6 +16,8 @@ export interface Party {
   readonly code: number
   /** Whether it still expects to be shut down with the process. */
   readonly isWatching: boolean
+  /** Set if it runs a `main`. Resolves when that has ended. */
+  readonly script: Promise<unknown> | undefined
   shutdown(reason: string): Promise<void>
   unregister(): void
 }
@@ -28,19 +33,26 @@ export class Exit {
   readonly done: Promise<void>
   readonly #joined = new Set<Party>()
   readonly #setTimeout = setTimeout
+  /** Real time then says nothing about the deadline. sinon, Jest and Vitest mark their timers. */
+  readonly #isClockFake = 'clock' in setTimeout
   readonly #restorePipes = ignoreClosedPipes()
+  readonly #watchdog: Watchdog | undefined
   #deadline = 0
 
   /** Call it just before `party`'s teardown begins. */
   static join(party: Party, reason: string): Exit {
     if (current && !current.isUnderWay) current.#release()
-    current ??= new Exit(reason)
+    current ??= new Exit(party, reason)
     current.#add(party)
     return current
   }
 
-  private constructor(reason: string) {
+  private constructor(first: Party, reason: string) {
     this.done = Promise.resolve().then(() => this.#run(reason))
+    if (this.#isClockFake) return
+    this.#watchdog = Watchdog.start((error) =>
+      first.lifecycle.events.emit('warning', { message: 'The watchdog is not running', error }),
+    )
   }
 
   /** A test may drop its fake clock in mid-shutdown, and that shutdown then never ends. */
@@ -48,11 +60,16 @@ export class Exit {
     return this === current && this.#setTimeout === setTimeout
   }
 
+  get #loggers(): Set<Logger> {
+    return new Set([...this.#joined].flatMap(({ logger }) => logger || []))
+  }
+
   #add(party: Party): void {
     const { limits, teardown } = party.lifecycle
     const leftMs = limits.timeoutMs - (teardown?.deadline.elapsedMs ?? 0)
     this.#deadline = Math.max(this.#deadline, performance.now() + leftMs)
     this.#joined.add(party)
+    this.#watchdog?.watch(party.lifecycle, this.#deadline - performance.now())
   }
 
   async #run(reason: string): Promise<void> {
@@ -60,8 +77,8 @@ export class Exit {
     do {
       for (const { lifecycle } of joined) await lifecycle.stopped
       if (this.#callOthers(reason)) continue
-      const loggers = new Set([...joined].flatMap(({ logger }) => logger || []))
-      await flush(loggers, Math.max(this.#deadline - performance.now(), LEAST_FLUSH_MS))
+      if (!this.#isClockFake && this.#loggers.size > 0) await this.#listOpenHandles()
+      await flush(this.#loggers, Math.max(this.#deadline - performance.now(), LEAST_FLUSH_MS))
     } while ([...joined].some(({ lifecycle }) => !lifecycle.report))
 
     const codes = [Number(process.exitCode), ...Array.from(joined, ({ code }) => code)]
@@ -79,9 +96,18 @@ export class Exit {
     return others.length > 0
   }
 
+  async #listOpenHandles(): Promise<void> {
+    const open = abridge(await openHandles(), String)
+    if (open.length === 0) return
+    const line = { event: 'open', message: `Still open: ${open.join(', ')}`, fields: { open } }
+    for (const logger of this.#loggers) log(logger, 'info', line)
+  }
+
   #release(): void {
     if (current === this) current = undefined
     for (const party of this.#joined) party.unregister()
+    for (const party of parties) if (party.lifecycle.report) party.unregister()
+    this.#watchdog?.stop()
     this.#restorePipes()
   }
 }

@@ -3,6 +3,7 @@ import type { Root } from '../container/root.js'
 import { aFunction, checkFields } from '../fields.js'
 import { isSourceStage } from '../graph/stages.js'
 import type { State } from '../lifecycle/lifecycle.js'
+import { parties } from './exit.js'
 import { PROCESS_OPTIONS, signalNumber, Supervisor } from './supervisor.js'
 import type { ProcessOptions, ShutdownHandle } from './supervisor.js'
 
@@ -34,14 +35,19 @@ export async function run<Cradle>(
   const root = rootOf(container)
   const supervisor = new Supervisor(root, options)
   const { main } = options
-  if (main) await runScript(root, supervisor, (signal) => main(container.cradle, { signal }))
-  else await start(root, supervisor)
+  if (!main) return start(root, supervisor).then(() => supervisor.handle)
+
+  supervisor.script = runScript(root, supervisor, (signal) => main(container.cradle, { signal }))
+  await supervisor.script
+  // The exit would interrupt any other container's `main`.
+  const scripts = [...parties].flatMap((party) => (party.isWatching && party.script) || [])
+  await Promise.race([Promise.allSettled(scripts), root.lifecycle.stopped])
+  await supervisor.shutdown('main ended')
   return supervisor.handle
 }
 
 async function start(root: Root, supervisor: Supervisor): Promise<void> {
   const { lifecycle } = root
-  // A failed start begins its own teardown.
   const unguard = guard(supervisor, 'start-up')
   try {
     await root.start([])
@@ -89,7 +95,6 @@ async function runScript(
   await Promise.race([ended, root.lifecycle.stopped])
   stopListening()
   unguard()
-  await supervisor.shutdown('main ended')
 }
 
 /**

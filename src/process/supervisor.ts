@@ -30,7 +30,7 @@ export const PROCESS_OPTIONS: Record<keyof ProcessOptions, Rule> = {
 
 export function signalNumber(name: string): number | undefined {
   const { signals } = process.getBuiltinModule('node:os').constants
-  return signals[name as NodeJS.Signals]
+  return Object.hasOwn(signals, name) ? signals[name as NodeJS.Signals] : undefined
 }
 
 function canBeHandled(name: unknown): boolean {
@@ -44,6 +44,7 @@ const onStderr = new WeakSet<Lifecycle>()
 export class Supervisor implements Party {
   readonly lifecycle: Lifecycle
   readonly logger: Logger | false
+  script: Promise<unknown> | undefined
   readonly handle: ShutdownHandle = {
     // As an event listener, `shutdown` may be handed anything, and has to go ahead.
     shutdown: (reason) => this.shutdown(typeof reason === 'string' ? reason : 'shutdown'),
