@@ -8,6 +8,9 @@ import { WATCHDOG_THREAD } from './watchdog-thread.js'
 const NOTE_BYTES = 1024
 const MOST_SUSPECTS = 8
 
+/** A thread that loads none of the application's preloads, and is not piped to its output. */
+const ON_ITS_OWN = { execArgv: [], env: {}, stdout: true, stderr: true }
+
 /** Kills a process whose event loop is blocked past the deadline, which only a thread can do. */
 export class Watchdog {
   /** Who may be blocking the loop. It is kept up to date, as a blocked thread cannot be asked. */
@@ -31,8 +34,7 @@ export class Watchdog {
 
   private constructor(onError: (error: unknown) => void) {
     const { Worker } = process.getBuiltinModule('node:worker_threads')
-    // With no flags and no NODE_OPTIONS, the thread loads none of the application's preloads.
-    const options = { eval: true, execArgv: [], env: {}, workerData: this.#note.buffer }
+    const options = { ...ON_ITS_OWN, eval: true, workerData: this.#note.buffer }
     const thread = (this.#thread = new Worker(WATCHDOG_THREAD, options))
     thread.on('message', () => thread.postMessage(null)).on('error', onError)
     thread.unref()

@@ -27,7 +27,8 @@ describe('toMermaid', () => {
   })
 
   for (const [name, label] of [
-    ['a"] --> b', 'a#34;#93; #45;#45;#62; b'],
+    ['a"] --> b', 'a#34;#93;#32;#45;#45;#62;#32;b'],
+    ['direction LR', 'direction#32;LR'],
     ['<b>`x`', '#60;b#62;#96;x#96;'],
     ['%%{init}#1;\n', '#37;#37;#123;init#125;#35;1#59;#92;n'],
     ['données', 'données'],
