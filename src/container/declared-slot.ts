@@ -2,7 +2,7 @@ import { sortAcyclic } from '../graph/check.js'
 import type { StartContext } from '../lifecycle/adapter.js'
 import { traced } from '../lifecycle/tracing.js'
 import type { Component } from './component.js'
-import { type Deps, findNeeds, isTransient, listedNames } from './injection.js'
+import { type Deps, checkNeeds, isTransient, listedNames } from './injection.js'
 import { disposed } from './mistakes.js'
 import type { Registry } from './registry.js'
 import { Slot } from './slot.js'
@@ -11,7 +11,9 @@ import type { Definition } from './types.js'
 /** The slot of a definition, whose edges are known before anything runs. */
 export abstract class DeclaredSlot extends Slot {
   protected readonly definition: Definition
-  #needs: Slot[] | undefined
+  /** The registered ones among the names that it lists, as of `#revision`. */
+  #listed: Slot[] = []
+  #isChecked = false
   #revision = -1
 
   constructor(component: Component, owner: Registry) {
@@ -20,21 +22,24 @@ export abstract class DeclaredSlot extends Slot {
   }
 
   needs(): readonly Slot[] {
-    const { revision } = this.owner
-    if (this.#revision !== revision) {
-      this.#needs = undefined
-      this.#revision = revision
-    }
-    return (this.#needs ??= findNeeds(this))
+    const listed = this.listed()
+    if (!this.#isChecked) checkNeeds(this, listed)
+    this.#isChecked = true
+    return listed
   }
 
-  override edges(): Slot[] {
-    const edges = super.edges()
-    for (const name of listedNames(this)) {
-      const slot = this.context.find(name)
-      if (slot) edges.push(slot)
+  override edges(): readonly Slot[] {
+    return this.previous || this.learnt ? [...super.edges(), ...this.listed()] : this.listed()
+  }
+
+  private listed(): readonly Slot[] {
+    const { revision } = this.owner
+    if (this.#revision !== revision) {
+      this.#revision = revision
+      this.#isChecked = false
+      this.#listed = this.context.findAll(listedNames(this))
     }
-    return edges
+    return this.#listed
   }
 
   /** Checks what it depends on, and builds that from the bottom up, so that depth costs no stack. */

@@ -1,5 +1,6 @@
 import { isPromise } from 'node:util/types'
 import { postorder } from '../graph/walk.js'
+import type { Step } from '../lifecycle/async.js'
 import { hiddenNeed, NotReadyError, outlives, unknownName } from './mistakes.js'
 import type { Slot } from './slot.js'
 import type { Name } from './types.js'
@@ -14,22 +15,28 @@ export function listedNames(slot: Slot): readonly Name[] {
   return closesBefore ? [...dependsOn, ...closesBefore] : dependsOn
 }
 
-/** The slots behind `listedNames`. Refuses a name that is unknown, or that lives too short. */
-export function findNeeds(slot: Slot): Slot[] {
+/** Refuses a declared slot that lists a name which is unknown, or which lives too short. */
+export function checkNeeds(slot: Slot, needs: readonly Slot[]): void {
   const { context } = slot
-  const needs = listedNames(slot).map((name) => {
-    const need = context.find(name)
-    if (!need) throw unknownName(name, context.names(), slot)
-    return need
-  })
+  const names = listedNames(slot)
+  if (needs.length < names.length) {
+    throw unknownName(
+      names.find((name) => !context.lookUp(name))!,
+      context.names(),
+      slot,
+    )
+  }
+  if (needs.every(({ lifetime }) => lifetime === 'SINGLETON')) return
   const short = needs.find((need) => isTooShort(need, slot))
   if (short) throw outlives(slot, short)
-  if (slot.lifetime === 'SINGLETON' && needs.some(isTransient)) {
-    const reached = postorder(needs, (need) => (isTransient(need) ? need.needs() : []))
-    const scoped = reached.find((need) => need.lifetime === 'SCOPED')
-    if (scoped) throw outlives(slot, scoped)
+  if (slot.lifetime !== 'SINGLETON') return
+  const transients = new Set(needs.filter(isTransient))
+  for (const transient of transients) {
+    for (const need of transient.needs()) {
+      if (need.lifetime === 'SCOPED') throw outlives(slot, need)
+      if (isTransient(need)) transients.add(need)
+    }
   }
-  return needs
 }
 
 /** awilix's rule under `strict`. Without it, only a scoped need of a singleton is a mistake. */
@@ -47,31 +54,43 @@ export function isTransient(slot: Slot): boolean {
  * Fills `deps` with what `slot` depends on. If some of it is still to come, it returns the wait
  * for that, or throws if it may not wait.
  */
-export function gather(slot: Slot, deps: Deps, mayWait: boolean): Promise<unknown> | undefined {
-  const injected = slot.component.definition!.create ? slot.component.definition!.dependsOn : []
+export function gather(slot: Slot, deps: Deps, mayWait: boolean): Step {
+  const { create, dependsOn } = slot.component.definition!
   let waits: Promise<unknown>[] | undefined
-  slot.needs().forEach((need, index) => {
-    const name = injected?.[index]
-    // Only an awilix resolver can be unbuilt by now, and building is all that readies one.
-    if (name === undefined && (!mayWait || need.built || isTransient(need))) return
-    const put = (value: unknown): void => {
-      if (name !== undefined) deps[name] = value
-    }
-    const explain = (error: unknown): never => {
-      const hidden = mayWait && need.component.resolver && error instanceof NotReadyError
-      throw hidden ? hiddenNeed(slot, need, error) : error
-    }
-    try {
-      const value = need.supply(slot.context, mayWait)
-      if (!isPromise(value)) put(value)
-      else if (mayWait) (waits ??= []).push(value.then(put, explain))
+  try {
+    slot.needs().forEach((need, index) => {
+      const name = create && dependsOn?.[index]
+      // Only an awilix resolver can be unbuilt by now, and building is all that readies one.
+      if (name === undefined && (!mayWait || need.built || isTransient(need))) return
+      const value = obtain(slot, need, mayWait)
+      // What a declared component holds has been awaited already.
+      if ((need.built && !need.component.isConstant) || !isPromise(value)) put(deps, name, value)
+      else if (mayWait) (waits ??= []).push(value.then((settled) => put(deps, name, settled)))
       else throw new NotReadyError(need)
-    } catch (error) {
-      if (waits) void Promise.allSettled(waits)
-      explain(error)
-    }
-  })
+    })
+  } catch (error) {
+    if (waits) void Promise.allSettled(waits)
+    throw error
+  }
   return waits && Promise.all(waits)
+}
+
+function put(deps: Deps, name: Name | undefined, value: unknown): void {
+  if (name !== undefined) deps[name] = value
+}
+
+/** An awilix resolver may come upon an async component that the graph knew nothing about. */
+function obtain(slot: Slot, need: Slot, mayWait: boolean): unknown {
+  if (!mayWait || !need.component.resolver) return need.supply(slot.context, mayWait)
+  const explain = (error: unknown): never => {
+    throw error instanceof NotReadyError ? hiddenNeed(slot, need, error) : error
+  }
+  try {
+    const value = need.supply(slot.context, mayWait)
+    return isPromise(value) ? value.catch(explain) : value
+  } catch (error) {
+    return explain(error)
+  }
 }
 
 /** The declared components that awilix resolvers built on behalf of `slot`, but did not start. */

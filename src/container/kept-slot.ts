@@ -27,7 +27,9 @@ export class KeptSlot extends DeclaredSlot {
   }
 
   supply(from: Registry): unknown {
-    return from.fetch(this.component.name)
+    return this.ready && !from.isScope && !from.isStopping
+      ? this.instance
+      : from.fetch(this.component.name)
   }
 
   prepare(startup: Startup | undefined): Step {
@@ -69,7 +71,7 @@ export class KeptSlot extends DeclaredSlot {
     const isAsync = Reflect.get(this.definition.create!, Symbol.toStringTag) === 'AsyncFunction'
     if (this.arriving || isAsync) throw new NotReadyError(this)
     this.buildNeeds()
-    const deps: Deps = {}
+    const deps = this.#emptyDeps()
     this.assertBuildable()
     void gather(this, deps, false)
     if (this.#create(deps)) throw new NotReadyError(this)
@@ -77,7 +79,7 @@ export class KeptSlot extends DeclaredSlot {
 
   #build(startup: Startup | undefined): Step {
     if (this.arriving || (this.built && !this.component.isConstant)) return this.arriving
-    const deps: Deps = {}
+    const deps = this.#emptyDeps()
     this.assertBuildable()
     const startHidden = (): Step =>
       this.inScope ? undefined : makeReady(hiddenNeeds(this), startup)
@@ -87,6 +89,13 @@ export class KeptSlot extends DeclaredSlot {
       this.assertBuildable()
       return this.#create(deps)
     })
+  }
+
+  /** A singleton's set of names is used once, so a hash table is cheaper than a hidden class. */
+  #emptyDeps(): Deps {
+    return this.inScope
+      ? {}
+      : (Object.setPrototypeOf(Object.create(null), Object.prototype) as Deps)
   }
 
   #create(deps: Deps): Step {

@@ -6,36 +6,39 @@ import type { Registry } from './registry.js'
 import type { Root } from './root.js'
 import type { Slot } from './slot.js'
 
-/** Refuses every mistake in the graph that can be known without a scope. */
-export function checkGraph(root: Root): void {
-  const declared = [...root.slots.values()].filter((slot) => slot.component.definition)
-  // A scope may yet register what a scoped or transient component depends on.
-  sortAcyclic(declared, (slot) =>
-    slot.lifetime === 'SINGLETON' || !slot.component.definition
-      ? slot.needs()
-      : listedNames(slot).flatMap((name) => root.find(name) ?? []),
-  )
+/**
+ * Refuses every mistake in the graph that can be known without a scope. Returns `targets` and what
+ * they need, dependencies first.
+ */
+export function checkAndSort(root: Root, targets: readonly Slot[] | undefined): Slot[] {
+  const declared = root.slots().filter((slot) => slot.component.definition && !slot.isReplaced)
+  const wanted = targets ?? declared.filter(isEager)
+  if (wanted.length < declared.length || targets) {
+    // A scope may yet register what a scoped or transient component depends on.
+    sortAcyclic(declared, (slot) =>
+      slot.lifetime === 'SINGLETON' || !slot.component.definition
+        ? slot.needs()
+        : root.findAll(listedNames(slot)),
+    )
+  }
+  return sortAcyclic(wanted, (slot) => slot.needs())
 }
 
-/** What a `start()` without names is for. */
-export function eagerSlots(root: Root): Slot[] {
-  return [...root.slots.values()].filter(
-    ({ lifetime, component: { definition } }) =>
-      definition && lifetime === 'SINGLETON' && !definition.lazy,
-  )
+function isEager({ lifetime, component }: Slot): boolean {
+  return lifetime === 'SINGLETON' && !component.definition!.lazy
 }
 
 /**
- * `targets` and what they need, in groups to be readied one after another. An awilix resolver's
+ * Splits what `checkAndSort` gave into groups to be readied one after another. An awilix resolver's
  * needs are unknown until it runs, so within a stage, whatever needs one comes after the rest.
  */
-export function startPhases(targets: Slot[]): Slot[][] {
-  const stages = startStages({ vertices: targets, needs: (slot) => slot.needs() })
-  const blind = new Set<Slot>()
-  for (const slot of sortAcyclic(targets, (next) => next.needs())) {
-    const { resolver, isConstant } = slot.component
-    if (resolver ? !isConstant : slot.needs().some((need) => blind.has(need))) blind.add(slot)
-  }
+export function startPhases(order: readonly Slot[]): Slot[][] {
+  const stages = startStages(order)
+  const blind = new Set(
+    order.filter(({ component }) => component.resolver && !component.isConstant),
+  )
+  if (blind.size === 0) return stages
+  for (const slot of order) if (slot.needs().some((need) => blind.has(need))) blind.add(slot)
   return stages.flatMap((stage) => [
     stage.filter((slot) => !blind.has(slot)),
     stage.filter((slot) => blind.has(slot)),
@@ -77,20 +80,20 @@ export function hasHooks(slot: Slot): boolean {
 
 /** One object under several names is closed by one slot, which takes on the others' edges. */
 export function graphOf(registries: readonly Registry[]): Graph<Slot> {
-  const vertices = registries.flatMap((registry) => [...registry.slots.values()])
+  const vertices = registries.flatMap((registry) => registry.slots())
   const shared = new Map<Slot, Slot[]>()
-  const share = (slot: Slot, edges: Slot[]): Map<Slot, Slot[]> =>
-    shared.set(slot, (shared.get(slot) ?? []).concat(edges))
-  for (const slot of vertices) {
-    const closer = slot.owner.closers?.get(slot.instance)
-    if (!closer || closer === slot) continue
-    const edges = slot.edges().filter((edge) => edge.instance !== slot.instance)
-    share(closer, edges)
-    share(slot, [closer])
+  const share = (from: Slot, to: Slot): void => {
+    if (!shared.get(from)?.push(to)) shared.set(from, [to])
   }
-  const needs = (slot: Slot): Slot[] => {
+  for (const slot of vertices) {
+    const closer = slot.hooks ? undefined : slot.owner.closers?.get(slot.instance)
+    if (!closer) continue
+    share(slot, closer)
+    for (const edge of slot.edges()) if (edge.instance !== slot.instance) share(closer, edge)
+  }
+  const needs = (slot: Slot): readonly Slot[] => {
     const more = shared.get(slot)
-    return more ? slot.edges().concat(more) : slot.edges()
+    return more ? [...slot.edges(), ...more] : slot.edges()
   }
   return { vertices, needs }
 }

@@ -26,10 +26,11 @@ export abstract class Registry {
   readonly isScope: boolean
   /** awilix's own members, as they were before ours took their places. */
   readonly awilix: Pick<AwilixContainer, 'cradle' | 'resolve' | 'register' | 'createScope'>
-  readonly slots = new Map<Component, Slot>()
   /** Which slot closes each object, so that one under two names is closed once. */
   closers: Map<unknown, Slot> | undefined
   #components: Map<Name, Component> | undefined
+  /** Its slots for components that were registered elsewhere. */
+  #guests: Map<Component, Slot> | undefined
   #registrations = 0
 
   constructor(
@@ -99,28 +100,46 @@ export abstract class Registry {
     return component && this.slotOf(component)
   }
 
+  findAll(names: Iterable<Name>): Slot[] {
+    const slots: Slot[] = []
+    for (const name of names) {
+      const slot = this.find(name)
+      if (slot) slots.push(slot)
+    }
+    return slots
+  }
+
   slotOf(component: Component): Slot {
     const { lifetime, isConstant, home } = component
     const owner = lifetime === 'SINGLETON' ? this.root : isConstant ? home : this
-    return owner.slots.get(component) ?? owner.renew(component)
+    return owner.#ownSlot(component) ?? owner.renew(component)
+  }
+
+  /** Every slot that it owns, in the order of registration. */
+  slots(): Slot[] {
+    const slots: Slot[] = []
+    const add = (newest: Slot | undefined): void => {
+      for (let slot = newest; slot; slot = slot.previous) slots.push(slot)
+    }
+    this.#components?.forEach((component) => add(component.slot))
+    this.#guests?.forEach(add)
+    return slots
   }
 
   /** Gives `component` an empty slot, in place of the one that `replaced` has. */
   renew(component: Component, replaced = component): Slot {
     const slot = createSlot(component, this)
-    const old = this.slots.get(replaced)
+    const old = this.#ownSlot(replaced)
     if (old) {
+      this.#registrations++
+      old.isReplaced = true
       slot.previous = old.built || old.arriving ? old : old.previous
       // What a transient built lives on in its dependents, and so do its edges.
       if (old.lifetime === 'TRANSIENT') slot.learnt = old.learnt
-      this.slots.delete(replaced)
     }
-    this.slots.set(component, slot)
+    if (component.home === this) component.slot = slot
+    else (this.#guests ??= new Map()).set(component, slot)
     return slot
-  }
-
-  isReplaced(slot: Slot): boolean {
-    return this.slots.get(slot.component) !== slot
   }
 
   /** Makes `slot` the one that closes its instance, unless another does that already. */
@@ -152,7 +171,11 @@ export abstract class Registry {
   /** A replaced definition, or a default disposal method, gives way to a hook that is spelt out. */
   #yields(rival: Slot, slot: Slot): boolean {
     if (rival.owner !== this || rival.closing || !hasOwnClose(slot)) return false
-    return this.isReplaced(rival) || !hasOwnClose(rival)
+    return rival.isReplaced || !hasOwnClose(rival)
+  }
+
+  #ownSlot(component: Component): Slot | undefined {
+    return component.home === this ? component.slot : this.#guests?.get(component)
   }
 
   #assertOpen(reader: Slot, name: Name): void {

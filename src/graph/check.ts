@@ -1,5 +1,6 @@
 import { WinddownError } from '../errors.js'
 import { abridge, show } from '../text.js'
+import type { Vertex } from './vertex.js'
 import { postorder } from './walk.js'
 
 interface Labelled {
@@ -7,8 +8,8 @@ interface Labelled {
 }
 
 /** Everything that `roots` need, dependencies first. A cycle is refused, with its path. */
-export function sortAcyclic<T extends Labelled>(
-  roots: Iterable<T>,
+export function sortAcyclic<T extends Vertex>(
+  roots: readonly T[],
   needs: (node: T) => readonly T[],
 ): T[] {
   return postorder(roots, needs, (path) => {

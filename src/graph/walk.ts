@@ -1,41 +1,44 @@
+import type { Vertex } from './vertex.js'
+
+let walks = 0
+
 /**
- * Everything reachable from `roots`, each node after those that it leads to. An edge that closes
- * a cycle is passed to `onCycle` as a path and is not followed. Depth costs no call stack.
+ * Everything reachable from `roots`, each vertex after those that it leads to, and with its edges
+ * left in `links`. An edge that closes a cycle is passed to `onCycle` as a path and is not followed.
+ * Depth costs no call stack. `next` must not begin another walk.
  */
-export function postorder<T>(
-  roots: Iterable<T>,
-  next: (node: T) => readonly T[],
+export function postorder<T extends Vertex>(
+  roots: readonly T[],
+  next: (vertex: T) => readonly T[],
   onCycle?: (path: () => T[]) => void,
 ): T[] {
+  const entered = ++walks
+  const left = -entered
   const order: T[] = []
-  const finished = new Map<T, boolean>()
-  const trail: { node: T; edges: readonly T[]; followed: number }[] = []
+  const trail: T[] = []
 
-  const visit = (node: T): void => {
-    const state = finished.get(node)
-    if (state === undefined) {
-      finished.set(node, false)
-      trail.push({ node, edges: next(node), followed: 0 })
-    } else if (!state) {
-      onCycle?.(() => {
-        const nodes = trail.map((step) => step.node)
-        return [...nodes.slice(nodes.indexOf(node)), node]
-      })
+  const enter = (vertex: T): void => {
+    if (vertex.mark === entered) {
+      onCycle?.(() => [...trail.slice(trail.indexOf(vertex)), vertex])
+    } else if (vertex.mark !== left) {
+      vertex.mark = entered
+      vertex.links = next(vertex)
+      vertex.followed = 0
+      trail.push(vertex)
     }
   }
 
-  for (const root of roots) {
-    visit(root)
+  roots.forEach((root) => {
+    enter(root)
     while (trail.length > 0) {
-      const step = trail[trail.length - 1]!
-      if (step.followed < step.edges.length) {
-        visit(step.edges[step.followed++]!)
+      const vertex = trail[trail.length - 1]!
+      if (vertex.followed < vertex.links.length) {
+        enter(vertex.links[vertex.followed++]!)
       } else {
-        trail.pop()
-        finished.set(step.node, true)
-        order.push(step.node)
+        vertex.mark = left
+        order.push(trail.pop()!)
       }
     }
-  }
+  })
   return order
 }

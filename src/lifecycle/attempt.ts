@@ -1,5 +1,5 @@
 import { show } from '../text.js'
-import type { StartContext } from './adapter.js'
+import { abort, Starting } from './context.js'
 import type { Member } from './member.js'
 import type { HookTrace } from './tracing.js'
 import type { Task } from './work.js'
@@ -14,8 +14,7 @@ export interface Attempter {
 
 /** One running call of `create`, `start` or `ready`. */
 export class Attempt implements Task {
-  readonly context: StartContext
-  #controller: AbortController | undefined
+  readonly context: Starting
   #interrupted = false
 
   constructor(
@@ -23,13 +22,7 @@ export class Attempt implements Task {
     private readonly hook: HookTrace['hook'],
     stopping: AbortSignal,
   ) {
-    const signal = (): AbortSignal => (this.#controller ??= new AbortController()).signal
-    this.context = {
-      stopping,
-      get signal(): AbortSignal {
-        return signal()
-      },
-    }
+    this.context = new Starting(stopping)
   }
 
   describe(): string {
@@ -43,6 +36,6 @@ export class Attempt implements Task {
   interrupt(): void {
     if (this.owner.inScope) return
     this.#interrupted = true
-    ;(this.#controller ??= new AbortController()).abort()
+    abort(this.context)
   }
 }

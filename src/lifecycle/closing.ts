@@ -2,6 +2,7 @@ import { WinddownError } from '../errors.js'
 import { show } from '../text.js'
 import type { Attachment } from './adapter.js'
 import { isThenable } from './async.js'
+import { abort, Disposing } from './context.js'
 import type { Deadline } from './deadline.js'
 import type { Pending } from './events.js'
 import type { Member } from './member.js'
@@ -26,13 +27,14 @@ export class Closing {
 
   readonly #member: Member
   readonly #hooks: Attachment
-  #controller: AbortController | undefined
+  readonly #context: Disposing
   #forcing = false
   #expired = false
   #timers: NodeJS.Timeout[] | undefined
   #watchers: (() => void)[] | undefined
 
-  constructor(member: Member) {
+  constructor(member: Member, reason: string) {
+    this.#context = new Disposing(reason)
     this.#member = member
     this.#hooks = member.hooks!
   }
@@ -42,20 +44,12 @@ export class Closing {
     return !this.isOver && (this.#forcing || this.status === 'forced')
   }
 
-  begin(reason: string, deadline: Deadline): void {
+  begin(deadline: Deadline): void {
     const { label, timeoutMs } = this.#member
-    // A signal costs more than the rest of a close, so it is made only for a hook that reads it.
-    const signal = (): AbortSignal => (this.#controller ??= new AbortController()).signal
-    const context = {
-      reason,
-      get signal(): AbortSignal {
-        return signal()
-      },
-    }
     if (timeoutMs !== undefined) this.#after(timeoutMs, () => this.#expire(deadline))
     this.isCalling = true
     settle(
-      () => traced(label, 'dispose', () => this.#hooks.dispose(context)),
+      () => traced(label, 'dispose', () => this.#hooks.dispose(this.#context)),
       () => this.#hookEnded('disposed'),
       (error) => this.#hookEnded('failed', error),
     )
@@ -88,7 +82,7 @@ export class Closing {
     const detail = pending.detail ? `: ${pending.detail}` : ''
     const problem = `Component ${show(pending.name)} did not close in time${detail}.`
     this.error = new WinddownError('TIMED_OUT', problem)
-    ;(this.#controller ??= new AbortController()).abort(this.error)
+    abort(this.#context, this.error)
     this.#force()
   }
 

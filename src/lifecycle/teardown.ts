@@ -114,7 +114,7 @@ export class Teardown {
   #begin(member: Member): Entry {
     const { events, hookContext, reason } = this.#options
     const begunElsewhere = member.closing !== undefined
-    const closing = (member.closing ??= new Closing(member))
+    const closing = (member.closing ??= new Closing(member, reason))
     const entry: Entry = {
       member,
       closing,
@@ -129,8 +129,8 @@ export class Teardown {
       events.emit('component:disposing', { name: member.label, level: entry.level })
     }
     if (!begunElsewhere) {
-      if (hookContext) hookContext.run(closing, () => closing.begin(reason, this.deadline))
-      else closing.begin(reason, this.deadline)
+      if (hookContext) hookContext.run(closing, () => closing.begin(this.deadline))
+      else closing.begin(this.deadline)
     }
     closing.watch(() => this.#record(entry))
     return entry

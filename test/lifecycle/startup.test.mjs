@@ -70,7 +70,8 @@ describe('start-up', () => {
   })
 
   it('does not await an instance that merely has a then', async () => {
-    const instance = Object.fromEntries([['then', () => expect.fail('awaited')]])
+    // oxlint-disable-next-line unicorn/no-thenable
+    const instance = { then: () => expect.fail('awaited') }
     const container = createContainer().register({
       app: { create: () => instance },
       user: { dependsOn: ['app'], create: ({ app }) => ({ app }) },
