@@ -89,8 +89,7 @@ export async function startPostgres() {
   const data = ['-D', join(folder, 'data')]
   const init = ['--username=test', '--auth=trust', '--no-sync', '--no-locale', '--encoding=UTF8']
   await runToEnd(findProgram('initdb'), [...data, ...init], options)
-  // A killed server cannot remove shared memory, so keep that in the scratch folder.
-  const settings = ['-h', host, '-p', port, '-k', '', '-F', '--dynamic_shared_memory_type=mmap']
+  const settings = ['-h', host, '-p', port, '-k', '', '-F']
   const program = launch(findProgram('postgres'), [...data, ...settings], options)
   await untilPrinted(program, 'ready to accept connections')
 
@@ -99,7 +98,10 @@ export async function startPostgres() {
     program.kill('SIGSTOP')
     const children = execFileSync('pgrep', ['-P', program.pid], { encoding: 'utf8' })
     for (const pid of children.trim().split('\n')) process.kill(Number(pid), signal)
-    program.kill(signal)
+    if (signal === 'SIGSTOP') return
+    // After a SIGKILL of its own, the server would leave its shared memory behind.
+    if (signal === 'SIGKILL') program.kill('SIGQUIT')
+    program.kill('SIGCONT')
   }
   return { url: `postgres://test@${host}:${port}/postgres`, ...control(program, folder, signalAll) }
 }
