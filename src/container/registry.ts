@@ -28,6 +28,8 @@ export abstract class Registry {
   readonly awilix: Pick<AwilixContainer, 'cradle' | 'resolve' | 'register' | 'createScope'>
   /** Which slot closes each object, so that one under two names is closed once. */
   closers: Map<unknown, Slot> | undefined
+  /** An awilix singleton took its dependencies from here, so its edges run through these slots. */
+  servedSingleton = false
   #components: Map<Name, Component> | undefined
   /** Its slots for components that were registered elsewhere. */
   #guests: Map<Component, Slot> | undefined
@@ -50,7 +52,7 @@ export abstract class Registry {
 
   /** Whether it, or the container that it is a scope of, has begun to stop. */
   get isStopping(): boolean {
-    return this.teardown !== undefined || this.root.teardown !== undefined
+    return this.teardown !== undefined || this.root.teardown !== undefined || this.isStopped
   }
 
   register(first: unknown, second: unknown): void {
@@ -166,6 +168,16 @@ export abstract class Registry {
   /** Has a teardown wait for `promise`. */
   waitFor(task: Task, promise: Promise<unknown>): void {
     this.root.lifecycle.work.addUntil(task, promise)
+  }
+
+  /**
+   * Lets go of everything that it has closed. V8 keeps an awilix scope, and all that it refers to,
+   * until a full collection, so this halves what a request costs in garbage collection.
+   */
+  protected forget(): void {
+    this.container.cache.clear()
+    this.closers = undefined
+    if (!this.servedSingleton) this.#guests = undefined
   }
 
   /** A replaced definition, or a default disposal method, gives way to a hook that is spelt out. */

@@ -22,6 +22,7 @@ export class ResolverSlot extends Slot {
     if (this.built || this.arriving) return owner.renew(component).resolve(from)
 
     this.context = from
+    if (from !== owner) from.servedSingleton = true
     this.#view = undefined
     const result = this.#run()
     component.isBuilt = true
