@@ -46,6 +46,10 @@ function isTooShort(need: Slot, dependent: Slot): boolean {
   return need.lifetime === 'SCOPED' || dependent.context.container.options.strict === true
 }
 
+export function isResolver({ component }: Slot): boolean {
+  return component.resolver !== undefined
+}
+
 export function isTransient(slot: Slot): boolean {
   return slot.lifetime === 'TRANSIENT' && !slot.component.isConstant
 }
@@ -95,8 +99,7 @@ function obtain(slot: Slot, need: Slot, mayWait: boolean): unknown {
 
 /** The declared components that awilix resolvers built on behalf of `slot`, but did not start. */
 export function hiddenNeeds(slot: Slot): Slot[] {
-  const resolvers = slot.needs().filter(({ component }) => component.resolver)
-  if (resolvers.length === 0) return resolvers
+  const resolvers = slot.needs().filter(isResolver)
   const reached = postorder(resolvers, (next) =>
     next.ready && next.component.definition ? [] : next.edges(),
   )

@@ -6,7 +6,7 @@ import { makeReady, type Startup } from '../lifecycle/startup.js'
 import { traced } from '../lifecycle/tracing.js'
 import { DeclaredSlot } from './declared-slot.js'
 import { attach, declaresClose, disposerOf, mergeHooks } from './hooks.js'
-import { type Deps, gather, hiddenNeeds } from './injection.js'
+import { type Deps, gather, hiddenNeeds, isResolver } from './injection.js'
 import { NotReadyError, tooLate } from './mistakes.js'
 import type { Registry } from './registry.js'
 
@@ -34,14 +34,8 @@ export class KeptSlot extends DeclaredSlot {
 
   prepare(startup: Startup | undefined): Step {
     startup?.check()
-    const run = (): Step =>
-      after(this.#build(startup), () => {
-        if (this.#refusal) throw this.#refusal.error
-        this.component.isBuilt = true
-        const started = this.definition.start && this.#start('start', startup)
-        return after(started, () => this.hooks?.ready && this.#start('ready', startup))
-      })
-    return this.inScope ? run() : this.owner.root.lifecycle.announce(this.label, run)
+    if (this.inScope) return this.#buildAndStart(startup)
+    return this.owner.root.lifecycle.announce(this.label, () => this.#buildAndStart(startup))
   }
 
   /** Takes a `value`, which is closed whether or not anything resolves it. */
@@ -52,8 +46,10 @@ export class KeptSlot extends DeclaredSlot {
   protected override hold(instance: unknown): void {
     super.hold(instance)
     const { definition, owner } = this
-    const disposer = this.#deps && disposerOf(instance)
-    const fallback = disposer && !isAmong(this.#deps!, instance) ? disposer : undefined
+    const deps = this.#deps
+    this.#deps = undefined
+    const disposer = deps && !definition.dispose ? disposerOf(instance) : undefined
+    const fallback = disposer && !isAmong(deps!, instance) ? disposer : undefined
     if (!(declaresClose(definition) || fallback) || !owner.claim(this)) return
     let attachment
     try {
@@ -77,13 +73,24 @@ export class KeptSlot extends DeclaredSlot {
     if (this.#create(deps)) throw new NotReadyError(this)
   }
 
+  #buildAndStart(startup: Startup | undefined): Step {
+    return after(this.#build(startup), () => {
+      if (this.#refusal) throw this.#refusal.error
+      this.component.isBuilt = true
+      const started = this.definition.start && this.#start('start', startup)
+      return this.hooks?.ready ? after(started, () => this.#start('ready', startup)) : started
+    })
+  }
+
   #build(startup: Startup | undefined): Step {
     if (this.arriving || (this.built && !this.component.isConstant)) return this.arriving
     const deps = this.#emptyDeps()
     this.assertBuildable()
-    const startHidden = (): Step =>
-      this.inScope ? undefined : makeReady(hiddenNeeds(this), startup)
-    return after(after(gather(this, deps, true), startHidden), () => {
+    let gathered = gather(this, deps, true)
+    if (!this.inScope && this.needs().some(isResolver)) {
+      gathered = after(gathered, () => makeReady(hiddenNeeds(this), startup))
+    }
+    return after(gathered, () => {
       if (this.arriving || this.built) return this.arriving
       startup?.check()
       this.assertBuildable()
@@ -130,18 +137,16 @@ export class KeptSlot extends DeclaredSlot {
 
   /** Runs a hook as work that a teardown waits for, even one that the hook itself sets off. */
   #attempt(hook: 'create' | 'start' | 'ready', run: (context: StartContext) => Step): Step {
-    const { owner } = this
-    const { root } = owner
-    const attempt = new Attempt(this, hook, root.lifecycle.stopping)
-    root.lifecycle.work.add(attempt)
-    root.hookDepth++
+    const { lifecycle } = this.owner.root
+    const attempt = new Attempt(this, hook, lifecycle.stopping)
+    lifecycle.calling.push(attempt)
     let step: Step
     try {
       return (step = run(attempt.context))
     } finally {
-      root.hookDepth--
-      if (step) owner.waitFor(attempt, step)
-      else root.lifecycle.work.delete(attempt)
+      lifecycle.calling.pop()
+      if (step) this.owner.waitFor(attempt, step)
+      else if (lifecycle.teardown) lifecycle.work.delete(attempt)
     }
   }
 }

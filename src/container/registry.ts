@@ -42,7 +42,9 @@ export abstract class Registry {
     const { cradle, resolve, register, createScope } = container
     this.awilix = { cradle, resolve, register, createScope }
     this.isScope = parent !== undefined
-    Object.assign(container, { [REGISTRY]: this, cradle: tracingCradle(this) })
+    const adopted: { cradle: object; [REGISTRY]?: Registry } = container
+    adopted[REGISTRY] = this
+    adopted.cradle = tracingCradle(this)
   }
 
   /** Changes whenever a name may have come to mean something else here. */
@@ -80,7 +82,7 @@ export abstract class Registry {
     const slot = this.find(name)
     if (!slot || this.isStopped) return this.fetch(name)
     // The hook that is calling may be one of those that this has to wait for.
-    if (this.root.hookDepth > 0) await Promise.resolve()
+    if (this.root.lifecycle.calling.length > 0) await Promise.resolve()
     const step = makeReady([slot])
     if (!step) return slot.supply(this, true)
     const result = step.then(() => slot.supply(this, true))
@@ -102,13 +104,10 @@ export abstract class Registry {
     return component && this.slotOf(component)
   }
 
-  findAll(names: Iterable<Name>): Slot[] {
-    const slots: Slot[] = []
-    for (const name of names) {
-      const slot = this.find(name)
-      if (slot) slots.push(slot)
-    }
-    return slots
+  /** The slots of those among `names` that are registered. */
+  findAll(names: readonly Name[]): Slot[] {
+    const slots = names.map((name) => this.find(name))
+    return slots.includes(undefined) ? slots.filter((slot) => !!slot) : (slots as Slot[])
   }
 
   slotOf(component: Component): Slot {

@@ -13,7 +13,8 @@ export interface TeardownOptions {
   readonly plan: () => Plan<Member>
   readonly limits: Limits
   readonly reason: string
-  readonly work?: Work
+  /** A scope has none until it needs it. */
+  readonly work?: () => Work | undefined
   readonly events?: Emitter
   /** Hooks run inside this, so that a call from one can be told from any other. */
   readonly hookContext?: AsyncLocalStorage<Closing>
@@ -32,7 +33,9 @@ interface Entry {
 export class Teardown {
   readonly deadline: Deadline
   readonly #options: TeardownOptions
-  readonly #entries = new Map<Member, Entry>()
+  readonly #entries: Entry[] = []
+  /** The entries that did not end at once, until they do. */
+  #running: Map<Member, Entry> | undefined
   readonly #waits: WaitReport[] = []
   #plan: Plan<Member> | undefined
   /** How many of the plan's levels have nothing left to close. */
@@ -54,7 +57,7 @@ export class Teardown {
   async run(): Promise<ShutdownReport> {
     for (;;) {
       const level = this.#nextLevel()
-      const free = level.filter((member) => !this.#isHeld(member))
+      const free = this.#isHeld() ? level.filter((member) => !this.#isHeld(member)) : level
       if (free.length > 0) {
         const running = free.map((member) => this.#begin(member)).filter(isRunning)
         if (running.length > 0) await this.#awaitLevel(running)
@@ -62,7 +65,7 @@ export class Teardown {
       } else if (this.#isHeld()) {
         await this.#awaitWork(level.find((member) => member.isSource))
       } else {
-        const stragglers = this.#running()
+        const stragglers = this.#unfinished()
         if (stragglers.length === 0) return this.#finish()
         await this.#awaitStragglers(stragglers)
       }
@@ -93,18 +96,22 @@ export class Teardown {
   }
 
   pending(): Pending[] {
-    const work = this.#isHeld() ? this.#options.work!.describe() : []
+    const work = this.#isHeld() ? this.#work!.describe() : []
     return [
-      ...this.#running().map(({ closing }) => closing.pending()),
+      ...this.#unfinished().map(({ closing }) => closing.pending()),
       ...work.map((name) => ({ name })),
     ]
+  }
+
+  get #work(): Work | undefined {
+    return this.#options.work?.()
   }
 
   /** What is left to close of the first level that has anything left. */
   #nextLevel(): Member[] {
     for (const { levels } = this.plan; this.#passed < levels.length; this.#passed++) {
       const left = levels[this.#passed]!.filter(
-        (member) => !member.closing || !(member.closing.isOver || this.#entries.has(member)),
+        (member) => !member.closing || !(member.closing.isOver || this.#running?.has(member)),
       )
       if (left.length > 0) return left
     }
@@ -123,7 +130,7 @@ export class Teardown {
       endedAt: undefined,
       report: undefined,
     }
-    this.#entries.set(member, entry)
+    this.#entries.push(entry)
     if (events) {
       closing.onOverdue = (pending) => events.emit('component:overdue', pending)
       events.emit('component:disposing', { name: member.label, level: entry.level })
@@ -132,12 +139,18 @@ export class Teardown {
       if (hookContext) hookContext.run(closing, () => closing.begin(this.deadline))
       else closing.begin(this.deadline)
     }
-    closing.watch(() => this.#record(entry))
+    if (closing.isOver) {
+      this.#record(entry)
+    } else {
+      ;(this.#running ??= new Map()).set(member, entry)
+      closing.watch(() => this.#record(entry))
+    }
     return entry
   }
 
   #record(entry: Entry): void {
     const { member, closing, level, startedAt } = entry
+    this.#running?.delete(member)
     const durationMs = (entry.endedAt ??= this.deadline.elapsedMs) - startedAt
     const report = { name: member.label, level, status: closing.status, durationMs }
     entry.report = closing.status === 'disposed' ? report : withError(report, closing.error)
@@ -157,7 +170,7 @@ export class Teardown {
   }
 
   async #awaitWork(member: Member | undefined): Promise<void> {
-    const work = this.#options.work!
+    const work = this.#work!
     const released = this.deadline.untilReserve(work.released(member))
     await this.wait(list(work.describe()), released)
     if (await released) return
@@ -180,16 +193,16 @@ export class Teardown {
   }
 
   #isHeld(member?: Member): boolean {
-    return !this.#gaveUpOnWork && (this.#options.work?.holds(member) ?? false)
+    return !this.#gaveUpOnWork && (this.#work?.holds(member) ?? false)
   }
 
-  #running(): Entry[] {
-    return [...this.#entries.values()].filter(isRunning)
+  #unfinished(): Entry[] {
+    return this.#running ? [...this.#running.values()] : []
   }
 
   #finish(): ShutdownReport {
     this.#finished = true
-    const entries = [...this.#entries.values()]
+    const entries = this.#entries
     const components = entries.map((entry) => entry.report!)
     const waits = this.#waits.filter((wait) => wait.error || wait.durationMs >= 1)
     return {
