@@ -143,6 +143,21 @@ for (const [name, library] of Object.entries({ awilix, winddown })) {
       expect(error.errors.map(({ message }) => message)).to.deep.equal(['a', 'b'])
     })
 
+    it('lets a disposer be the first to read another instance', async () => {
+      const lines = []
+      const container = createContainer().register({
+        logger: asFunction(() => lines)
+          .singleton()
+          .disposer(() => {}),
+        app: asFunction((cradle) => ({ close: () => cradle.logger.push('bye') }))
+          .singleton()
+          .disposer((app) => app.close()),
+      })
+      for (const name of ['logger', 'app']) container.resolve(name)
+      await container.dispose()
+      expect(lines).to.deep.equal(['bye'])
+    })
+
     it('disposes a value that was given a lifetime and a disposer', async () => {
       const closed = []
       const value = { ...asValue('pool'), lifetime: 'SINGLETON' }
