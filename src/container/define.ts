@@ -1,16 +1,18 @@
-import type { Definition, Name } from './definition-types.js'
+import type { Definition, Name, Settled } from './definition-types.js'
+import type { NamedDefinition } from './inference.js'
 
 /**
  * Types a definition that is written apart from any container, and returns it as it is. What its
  * `create` asks for is checked against each container that it is registered on.
  */
 export function define<
-  T,
+  Made = never,
+  Value = never,
   Injected extends Name = never,
   Others extends Name = never,
   Deps = Record<Injected, unknown>,
 >(
-  definition: Definition<T, Deps, Injected, Others>,
-): NoInfer<Definition<T, Deps, Injected, Others>> {
-  return definition
+  definition: NamedDefinition<Made, Value, Deps, Injected, Others, unknown>,
+): NoInfer<Definition<Settled<Made> | Value, Deps, Injected, Others>> {
+  return definition as never
 }

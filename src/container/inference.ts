@@ -18,22 +18,24 @@ export type With<Cradle, N extends Name, T> = [N] extends [keyof Cradle]
   ? Cradle
   : string extends N
     ? Cradle
-    : Cradle & Record<N, T>
+    : Cradle & Record<N, [T] extends [never] ? unknown : T>
 
-/**
- * `T` is `never` until `create` has been read, which lets any hook and adapter pass until then.
- * Meanwhile `Wanted` stands in for it, and types the literals and callbacks that `create` returns.
- */
-export interface NamedDefinition<T, Deps, Injected, Others, Wanted> extends Omit<
-  Definition<T, Deps, Injected, Others>,
-  'create'
+/** A definition that is being inferred: `create` returns `Made`, or else `value` is a `Value`. */
+export interface NamedDefinition<Made, Value, Deps, Injected, Others, Wanted> extends Omit<
+  Definition<Settled<Made> | Value, Deps, Injected, Others>,
+  'create' | 'value'
 > {
   /** Builds the instance, and may be async. Write it above the hooks: they get their type from it. */
-  create?: (
-    deps: Deps,
-    context: StartContext,
-  ) => T | Promise<T> | ([T] extends [never] ? NoInfer<Wanted | Promise<Wanted>> : never)
+  create?: (deps: Deps, context: StartContext) => Made | Meanwhile<Made, Wanted | Promise<Wanted>>
+  /** Instead of `create`: an instance that already exists. */
+  value?: Value | Meanwhile<Value, Wanted>
 }
+
+/**
+ * `T` is `never` until the instance has been read, which lets any hook and adapter pass until then.
+ * Meanwhile `Wanted` stands in for it, and types the instance's literals and callbacks.
+ */
+type Meanwhile<T, Wanted> = [T] extends [never] ? NoInfer<Wanted> : never
 
 /** What a group of definitions adds to `Cradle`. */
 export type Added<Cradle, Group> = SpeltOut<{
@@ -70,7 +72,11 @@ interface GroupedDefinition<T, Deps, Names, Made> extends Omit<
 /** The compiler infers from both branches, but checks against the second, and quotes only that. */
 type InferOnly<Group, Sites> = [Group] extends [never] ? Sites : unknown
 
-type Narrowest<Wanted, Found> = [Found] extends [Wanted] ? Found : Wanted
+type Narrowest<Wanted, Found> = unknown extends Found
+  ? Wanted
+  : [Found] extends [Wanted]
+    ? Found
+    : Wanted
 
 type Listed<List> = List extends readonly (infer N)[] ? N : never
 

@@ -45,17 +45,22 @@ interface Common<Cradle extends object, Kind extends keyof Kinds<Cradle>>
   register<
     N extends Name,
     Resolved = never,
-    T extends Expected<Cradle, N> = never,
+    Made extends Expected<Cradle, N> | Promise<Expected<Cradle, N>> = never,
+    Value extends Expected<Cradle, N> = never,
     Injected extends keyof Cradle = never,
     // Never inferred. As a parameter, it is left out when two containers are compared.
     Wanted = Expected<Cradle, N>,
   >(
     name: N,
     definition:
-      | NamedDefinition<T, DepsOf<Cradle, Injected>, Injected, keyof Cradle, Wanted>
-      | ComponentClass<T>
+      | NamedDefinition<Made, Value, DepsOf<Cradle, Injected>, Injected, keyof Cradle, Wanted>
+      | ComponentClass<Value>
       | Resolver<Resolved>,
-  ): Kinds<[Resolved] extends [never] ? With<Cradle, N, T> : Cradle & Record<N, Resolved>>[Kind]
+  ): Kinds<
+    [Resolved] extends [never]
+      ? With<Cradle, N, Settled<Made> | Value>
+      : Cradle & Record<N, Resolved>
+  >[Kind]
   /** Registers a class under the name in its `@Component`. */
   register(component: ComponentClass): this
   /** Registers awilix resolvers under their keys. */

@@ -143,3 +143,38 @@ createContainer<{ url: string; cache: { get(key: string): Promise<string | null>
     dependsOn: ['url'],
     create: async ({ url }) => ({ get: async (key) => url + key.trim() }),
   })
+
+// A hook above a `create` whose parameters need typing hides the instance from the compiler.
+const hidden = createContainer().register('a', { dispose: (a) => a, create: (_) => new Date() })
+expectTypeOf(hidden.cradle.a).toBeUnknown()
+
+// A value's callbacks are typed by the name's type, if it has one.
+typed.register('greet', { value: (greeting) => greeting.trim() })
+const counter = createContainer().register('counter', {
+  value: {
+    count: 0,
+    add(): number {
+      return ++this.count
+    },
+  },
+  dispose: (value) => value.add(),
+})
+expectTypeOf(counter.cradle.counter.add()).toEqualTypeOf<number>()
+counter.register('counter', {
+  value: {
+    count: 1,
+    add(): number {
+      return this.count
+    },
+  },
+})
+
+// `this` in what `create` returns is the instance, and never a promise of it.
+createContainer().register('counter', {
+  create: (_) => ({
+    count: 0,
+    add() {
+      return ++this.count
+    },
+  }),
+})

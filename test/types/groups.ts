@@ -106,3 +106,46 @@ createContainer<{ config: Config; greeter: { greet(name: string): string } }>().
     create: ({ config }) => ({ greet: (name) => config.url + name.trim() }),
   },
 })
+
+// `create` takes its context, and so is typed after the adapter has first been looked at.
+const watched = define({
+  dependsOn: ['config'],
+  create: (deps: { config: Config }, { signal }) =>
+    new Pool({ connectionString: deps.config.url, keepAlive: !signal.aborted }),
+  adapter: adapters.pg(),
+})
+expectTypeOf(base.register({ watched }).cradle.watched).toEqualTypeOf<Pool>()
+
+createContainer<any>().register({
+  loose: { dependsOn: ['other'], create: ({ other }) => other.a, dispose: (loose) => loose.b },
+})
+
+// Values with methods, which the compiler also leaves for later.
+const methods = base.register({
+  defined: define({
+    value: {
+      size() {
+        return 1
+      },
+    },
+    dispose: (value) => value.size(),
+  }),
+  inline: {
+    value: {
+      size() {
+        return 1
+      },
+    },
+  },
+  made: {
+    create() {
+      return new Clock()
+    },
+  },
+})
+expectTypeOf(methods.cradle.defined.size()).toExtend<number>()
+expectTypeOf(methods.cradle.inline.size()).toExtend<number>()
+expectTypeOf(methods.cradle.made).toEqualTypeOf<Clock>()
+createContainer<{ mailer: { send(to: string): string } }>().register({
+  mailer: { value: { send: (to) => to.trim() } },
+})
