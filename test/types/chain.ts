@@ -145,7 +145,7 @@ createContainer<{ url: string; cache: { get(key: string): Promise<string | null>
   })
 
 // A hook above a `create` whose parameters need typing hides the instance from the compiler.
-const hidden = createContainer().register('a', { dispose: (a) => a, create: (_) => new Date() })
+const hidden = createContainer().register('a', { dispose: (a) => a, create: (_deps) => new Date() })
 expectTypeOf(hidden.cradle.a).toBeUnknown()
 
 // A value's callbacks are typed by the name's type, if it has one.
@@ -171,7 +171,7 @@ counter.register('counter', {
 
 // `this` in what `create` returns is the instance, and never a promise of it.
 createContainer().register('counter', {
-  create: (_) => ({
+  create: (_deps) => ({
     count: 0,
     add() {
       return ++this.count
