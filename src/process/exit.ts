@@ -35,7 +35,8 @@ export class Exit {
   readonly #setTimeout = setTimeout
   /** Real time then says nothing about the deadline. sinon, Jest and Vitest mark their timers. */
   readonly #isClockFake = 'clock' in setTimeout
-  readonly #restorePipes = ignoreClosedPipes()
+  readonly #streams = [process.stdout, process.stderr]
+  readonly #restorePipes = ignoreClosedPipes(this.#streams)
   readonly #watchdog: Watchdog | undefined
   #deadline = 0
 
@@ -78,7 +79,9 @@ export class Exit {
       for (const { lifecycle } of joined) await lifecycle.stopped
       if (this.#callOthers(reason)) continue
       if (!this.#isClockFake && this.#loggers.size > 0) await this.#listOpenHandles()
-      await flush(this.#loggers, Math.max(this.#deadline - performance.now(), LEAST_FLUSH_MS))
+      const leftMs = Math.max(this.#deadline - performance.now(), LEAST_FLUSH_MS)
+      // What a test runner has yet to print must not move the exit on a fake clock.
+      await flush(this.#loggers, this.#isClockFake ? [] : this.#streams, leftMs)
     } while ([...joined].some(({ lifecycle }) => !lifecycle.report))
 
     const codes = [Number(process.exitCode), ...Array.from(joined, ({ code }) => code)]

@@ -1,3 +1,4 @@
+import type { Writable } from 'node:stream'
 import { noop } from '../lifecycle/async.js'
 import type { Logger } from '../report/logger.js'
 
@@ -6,18 +7,21 @@ const toStderr = (line: string): void => console.error(line)
 export const stderrLogger: Logger = { info: toStderr, warn: toStderr, error: toStderr }
 
 /** Keeps a write to a closed pipe from becoming a crash. Returns a function that undoes it. */
-export function ignoreClosedPipes(): () => void {
-  const streams = [process.stdout, process.stderr]
+export function ignoreClosedPipes(streams: Writable[]): () => void {
   for (const stream of streams) stream.on('error', noop)
   return () => streams.forEach((stream) => stream.off('error', noop))
 }
 
 /** Waits up to `ms` for what `process.exit` would cut off. With nothing buffered, no time passes. */
-export async function flush(loggers: Iterable<Logger>, ms: number): Promise<void> {
+export async function flush(
+  loggers: Iterable<Logger>,
+  streams: Writable[],
+  ms: number,
+): Promise<void> {
   let timer: NodeJS.Timeout | undefined
   const timeUp = new Promise((resolve) => (timer = setTimeout(resolve, ms)))
   await Promise.race([timeUp, Promise.allSettled(Array.from(loggers, flushLogger))])
-  await Promise.race([timeUp, Promise.all([process.stdout, process.stderr].map(flushStream))])
+  await Promise.race([timeUp, Promise.all(streams.map(flushStream))])
   clearTimeout(timer)
 }
 
@@ -29,6 +33,6 @@ function flushLogger(logger: Logger): Promise<unknown> {
   })
 }
 
-async function flushStream(stream: NodeJS.WriteStream): Promise<void> {
+async function flushStream(stream: Writable): Promise<void> {
   if (stream.writableLength > 0) await new Promise((resolve) => stream.write('', resolve))
 }

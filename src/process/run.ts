@@ -103,6 +103,7 @@ async function runScript(
  */
 function guard(supervisor: Supervisor, what: string): () => void {
   const onStall = (): void => {
+    if (!supervisor.isWatching) return
     supervisor.fail()
     supervisor.logFault(
       'stalled',

@@ -1,4 +1,5 @@
 import { createServer } from 'node:http'
+import { Writable } from 'node:stream'
 import { expect } from 'chai'
 import Fastify from 'fastify'
 import sinon from 'sinon'
@@ -290,6 +291,15 @@ describe('a shutdown on a fake clock', () => {
         expectExit(0)
       })
     }
+
+    it("is not held up by the test runner's own output", async () => {
+      const backlog = sinon.stub(process, 'stdout').value(new Writable({ write() {} }))
+      process.stdout.write('unread')
+      void shutdownOnSignal(closing(() => {})).shutdown()
+      await fake.clock.tickAsync(0)
+      backlog.restore()
+      expectExit(0)
+    })
 
     it('is not held up by what an earlier test left behind', async () => {
       const before = process.listeners('SIGTERM')
