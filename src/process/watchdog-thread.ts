@@ -25,14 +25,14 @@ setInterval(() => {
 }, 100)
 
 async function kill() {
-  const [debuggerUrl, stack] = (await briefly(evaluate(LOOK))) ?? []
+  const [debuggerUrl, stack] = (await within(500, evaluate(LOOK))) ?? []
   if (debuggerUrl || unanswered < 10) return
   const note = Buffer.from(workerData)
   const suspects = note.toString('utf8', 0, note.indexOf(0))
   const frame = stack?.split('\\n')[2]?.trim()
   const line = 'winddown: Killing the process: the event loop is blocked past the deadline, in ' +
     suspects + (frame ? ', ' + frame : '') + '\\n'
-  await briefly(new Promise((resolve) => write(2, line, resolve)))
+  await within(200, new Promise((resolve) => write(2, line, resolve)))
   process.kill(process.pid, 'SIGKILL')
   // Only PID 1 gets here: the kernel drops its signals to itself.
   void evaluate('process.exit(137)')
@@ -46,11 +46,11 @@ function evaluate(expression) {
       resolve(reply?.result.value),
     )
     // An open session would hold up the exit.
-    setTimeout(() => session.disconnect(), 200)
+    setTimeout(() => session.disconnect(), 500)
   }).catch(() => {})
 }
 
-function briefly(work) {
-  return Promise.race([work, new Promise((resolve) => setTimeout(resolve, 200))])
+function within(ms, work) {
+  return Promise.race([work, new Promise((resolve) => setTimeout(resolve, ms))])
 }
 `

@@ -61,7 +61,10 @@ export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
       const summary = { ok, reason, timedOut, durationMs }
       if (ok) return ['info', { message: headline(report), fields: summary }]
       const culprits = components.filter(({ status }) => status !== 'disposed').slice(0, MOST)
-      const listed = components.length > MOST ? culprits : components
+      // Their errors have had lines of their own, and collectors split a long line.
+      const listed = (components.length > MOST ? culprits : components).map(
+        ({ name, level, status, durationMs }) => ({ name, level, status, durationMs }),
+      )
       const fields = { ...summary, components: listed, waits: report.waits?.slice(-MOST) }
       const { message } = new ShutdownError(report)
       return ['error', { message, fields, table: `${headline(report)}\n${waterfall(report)}` }]

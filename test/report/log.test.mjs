@@ -57,7 +57,7 @@ describe('the log', () => {
     expect(of('component:disposed')).to.include({ component: 'db', level: 50 })
     expect(of('component:disposed').err.stack).to.include('log.test')
     expect(of('stopped')).to.include({ ok: false, timedOut: true, durationMs: 7000 })
-    expect(of('stopped').components[1].error.message).to.equal('broken')
+    expect(of('stopped').components.map(({ status }) => status)).to.eql(['timed-out', 'failed'])
   })
 
   it('lets no name, reason or message forge a line', async () => {
@@ -75,7 +75,7 @@ describe('the log', () => {
       ])
       await stop(logger(), Object.fromEntries(parts))
       expect(lines.length).to.be.below(50)
-      expect(JSON.stringify(lines).length).to.be.below(100_000)
+      for (const line of lines) expect(JSON.stringify(line).length).to.be.below(16_000)
     })
   }
 })
