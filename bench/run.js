@@ -1,11 +1,24 @@
 import { parseArgs } from 'node:util'
 import { Bench } from './harness/bench.js'
 import { cold } from './suites/cold.js'
+import { drain, idle } from './suites/drain.js'
 import { loading } from './suites/loading.js'
 import { scope, singleton, transient } from './suites/resolving.js'
+import { throughput } from './suites/throughput.js'
 import { startup, teardown } from './suites/timed.js'
 
-const SUITES = { teardown, startup, cold, transient, singleton, scope, require: loading }
+const SUITES = {
+  teardown,
+  startup,
+  cold,
+  transient,
+  singleton,
+  scope,
+  require: loading,
+  drain,
+  idle,
+  throughput,
+}
 
 const USAGE = `Usage: npm run bench -- [suite...] [--only a,b] [--case text] [--rounds n]
 

@@ -8,6 +8,7 @@ export const figure = formatter({ maximumSignificantDigits: 3 })
 export const millis = formatter({ maximumFractionDigits: 1 }, ' ms')
 export const times = formatter({ maximumSignificantDigits: 3 }, 'x')
 export const fineTimes = formatter({ maximumFractionDigits: 3 }, 'x')
+export const percent = formatter({ style: 'percent', maximumFractionDigits: 1 })
 
 /** Prints Markdown, padded as Prettier would. A table with no rows is left out. */
 export function printTable(title, headings, rows) {

@@ -7,3 +7,5 @@ export const CONTAINERS = [
   'inversify',
   'nestjs',
 ]
+
+export const FRAMEWORKS = ['node:http', 'Express', 'Fastify']

@@ -1,0 +1,2 @@
+/** Milliseconds on a clock that processes share. */
+export const now = () => performance.timeOrigin + performance.now()
