@@ -1,0 +1,14 @@
+import Fastify from 'fastify'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+const body = { type: 'object', required: ['item'], properties: { item: { type: 'string' } } }
+
+export function buildApp({ db }) {
+  return Fastify().post('/orders', { schema: { body } }, async (request, reply) => {
+    await sleep(50) // Stands for a call to a payment provider.
+    const { rows } = await db.query('INSERT INTO orders (item) VALUES ($1) RETURNING id', [
+      request.body.item,
+    ])
+    return reply.code(201).send(rows[0])
+  })
+}
