@@ -1,0 +1,100 @@
+// Compiles the ```ts blocks of README.md and docs/*.md, and follows their relative links.
+// Usage: node scripts/check-docs.mjs [page...]
+import { spawnSync } from 'node:child_process'
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, join, relative, resolve } from 'node:path'
+
+const ROOT = resolve(import.meta.dirname, '..')
+const TSC = join(ROOT, 'node_modules/typescript/bin/tsc')
+const FENCED = /^ *(?<fence>`{3,})(?<language>\w*).*\n(?<code>[^]*?)^ *\k<fence>$/gm
+const LINK = /\]\(([^)\s]+)[^)]*\)|^\[[^\]]+\]: +(\S+)|\b(?:src|href)="([^"]+)"/gm
+
+const COMPILER_OPTIONS = {
+  strict: true,
+  target: 'es2023',
+  lib: ['es2023', 'esnext.disposable'],
+  module: 'node20',
+  types: ['node'],
+  experimentalDecorators: true,
+  emitDecoratorMetadata: true,
+  skipLibCheck: true,
+  noEmit: true,
+}
+
+const lineAt = (text, index) => text.slice(0, index).split('\n').length
+const blank = (text) => text.replace(/.+/g, '')
+const proseOf = (page) => readFileSync(page, 'utf8').replace(FENCED, blank)
+
+function samplesOf(page) {
+  const text = readFileSync(page, 'utf8')
+  return [...text.matchAll(FENCED)]
+    .filter(({ groups }) => ['ts', 'typescript'].includes(groups.language))
+    .map(({ groups, index }) => ({ page, code: groups.code, fenceLine: lineAt(text, index) }))
+}
+
+function compile(samples) {
+  if (samples.length === 0) return []
+  // Inside the package, where `winddown` and the development dependencies resolve.
+  const cwd = mkdtempSync(join(ROOT, '.samples-'))
+  try {
+    samples.forEach(({ code }, index) => writeFileSync(join(cwd, `${index}.mts`), code))
+    writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions: COMPILER_OPTIONS }))
+    const tsc = spawnSync(process.execPath, [TSC, '--pretty', 'false'], { cwd, encoding: 'utf8' })
+    if (tsc.status === 0) return []
+    const located = tsc.stdout.replace(/^(\d+)\.mts\((\d+),(\d+)\)/gm, (_, index, line, column) => {
+      const { page, fenceLine } = samples[index]
+      return `${page}:${fenceLine + Number(line)}:${column}`
+    })
+    return [(located + tsc.stderr).trimEnd()]
+  } finally {
+    rmSync(cwd, { recursive: true })
+  }
+}
+
+/** As GitHub makes them: a heading that comes again gets a number. */
+function anchorsOf(page) {
+  const anchors = new Set()
+  for (const [, heading] of proseOf(page).matchAll(/^#+ +(.+)/gm)) {
+    const slug = heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, '')
+      .replaceAll(' ', '-')
+    let anchor = slug
+    for (let repeat = 1; anchors.has(anchor); repeat++) anchor = `${slug}-${repeat}`
+    anchors.add(anchor)
+  }
+  return anchors
+}
+
+function leadsSomewhere(page, link) {
+  if (URL.canParse(link)) return true
+  const [path, anchor] = link.split('#').map(decodeURIComponent)
+  const target = path ? join(dirname(page), path) : page
+  return existsSync(target) && (!anchor || !target.endsWith('.md') || anchorsOf(target).has(anchor))
+}
+
+function brokenLinksOf(page) {
+  const prose = proseOf(page).replace(/`.+?`/g, '')
+  return [...prose.matchAll(LINK)]
+    .map((match) => ({ link: match.slice(1).find(Boolean), line: lineAt(prose, match.index) }))
+    .filter(({ link }) => !leadsSomewhere(page, link))
+    .map(({ link, line }) => `${page}:${line}: broken link: ${link}`)
+}
+
+function manual() {
+  const pagesIn = (folder) =>
+    readdirSync(folder)
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => relative('.', join(folder, name)))
+  return [ROOT, join(ROOT, 'docs')].flatMap(pagesIn)
+}
+
+const pages = process.argv.length > 2 ? process.argv.slice(2) : manual()
+const samples = pages.flatMap(samplesOf)
+const problems = [...compile(samples), ...pages.flatMap(brokenLinksOf)]
+if (problems.length > 0) {
+  console.error(problems.join('\n'))
+  process.exitCode = 1
+} else {
+  console.log(`${samples.length} samples compile, and the links of ${pages.length} pages hold.`)
+}

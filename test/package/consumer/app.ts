@@ -1,0 +1,27 @@
+import { createContainer, run } from 'winddown'
+import { Component, Inject, OnDispose } from 'winddown/decorators'
+
+@Component('users')
+class Users {
+  constructor(@Inject('db') readonly db: { name: string }) {}
+
+  @OnDispose()
+  close(): void {
+    console.log('closed users')
+  }
+}
+
+const container = createContainer({ logger: false })
+  .register('db', {
+    create: async () => ({ name: 'db' }),
+    dispose: (db) => console.log(`closed ${db.name}`),
+  })
+  .register(Users)
+
+void run(container, {
+  main({ db }) {
+    // @ts-expect-error Proves that the types arrived, and are not `any`.
+    db.name satisfies number
+    console.log(`users of ${container.resolve<Users>('users').db.name}`)
+  },
+})
