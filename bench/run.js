@@ -57,7 +57,9 @@ const bench = new Bench({
 })
 bench.printMachine()
 for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES)) {
+  const began = performance.now()
   await SUITES[name](bench)
+  console.error(`(${name} took ${Math.round((performance.now() - began) / 1000)} s)\n`)
 }
 bench.printTargets()
 if (bench.unmatched.length > 0) refuse(`Nothing ran for: ${bench.unmatched.join(', ')}.`)

@@ -5,16 +5,21 @@ import { CONTAINERS } from './entrants.js'
 
 const ENTRANTS = [...CONTAINERS, 'awilix-serial', 'typed-inject', 'systemic']
 const LIMIT_MS = 5000
-const REPEAT_UNDER_MS = 1500
+const REPEAT_UNDER_MS = 700
+/** The targets compare these two, so they run every round however long it takes. */
+const ALWAYS_REPEATED = ['winddown', 'awilix']
 
 export async function cold(bench) {
   async function race(shape, size, rounds, entrants = ENTRANTS) {
     const title = `Register, start and close: ${count(size)} components, ${shape}`
     const results = await bench.race({ title, entrants, rounds }, async (entrant, seed) => {
       const input = { entrant, work: 'cold', shape, size, seed }
-      const ours = isOurs(entrant)
-      const sample = await runWorkload('lifecycle.js', input, ours ? 6 * LIMIT_MS : LIMIT_MS)
-      return { ...sample, once: !ours && sample.ms > REPEAT_UNDER_MS }
+      const sample = await runWorkload(
+        'lifecycle.js',
+        input,
+        isOurs(entrant) ? 6 * LIMIT_MS : LIMIT_MS,
+      )
+      return { ...sample, once: sample.ms > REPEAT_UNDER_MS && !ALWAYS_REPEATED.includes(entrant) }
     })
     results.print({
       ms: results.spread('ms', figure),

@@ -2,6 +2,7 @@
 export const CONTAINERS = [
   'winddown',
   'winddown-resolvers',
+  'winddown-decorators',
   'awilix',
   'inferdi',
   'inversify',

@@ -3,6 +3,7 @@ import { figure, millis } from '../harness/table.js'
 
 const MODULES = {
   winddown: ['winddown'],
+  'winddown-decorators': ['winddown', 'winddown/decorators'],
   awilix: ['awilix'],
   inferdi: ['@inferdi/inferdi'],
   inversify: ['inversify'],

@@ -10,13 +10,14 @@ import { FRAMEWORKS } from './entrants.js'
 const DRAINERS = { bare: undefined, control: undefined, winddown: 'winddown' }
 const WARM_UP_SLICES = 30
 const SLICES = 60
-const REQUESTS = 500
+/** In a slice. Express takes several times as long over each. */
+const REQUESTS = { 'node:http': 500, Express: 250, Fastify: 500 }
 const LIMIT_MS = 120_000
 
-async function slice({ server, connections }) {
+async function slice({ server, connections }, requests) {
   const cpuBefore = await server.cpuMicros()
   const began = performance.now()
-  await connections.request(REQUESTS)
+  await connections.request(requests)
   const ms = performance.now() - began
   return { ms, micros: (await server.cpuMicros()) - cpuBefore }
 }
@@ -36,7 +37,7 @@ async function round(framework, entrants) {
     }
     for (let turn = -WARM_UP_SLICES; turn < SLICES; turn++) {
       for (const lane of rotate(lanes, turn + WARM_UP_SLICES)) {
-        const { ms, micros } = await slice(lane)
+        const { ms, micros } = await slice(lane, REQUESTS[framework])
         if (turn < 0) continue
         lane.ms.push(ms)
         lane.micros += micros
@@ -61,9 +62,9 @@ export async function throughput(bench) {
         // Garbage collection falls in few slices, so CPU time is added up. Time on the clock is
         // not, as it has whatever else the machine did meanwhile.
         results.add(entrant, {
-          perSecond: (1000 * REQUESTS) / median(ms),
+          perSecond: (1000 * REQUESTS[framework]) / median(ms),
           extraTime: median(ms.map((taken, turn) => taken / bare?.ms[turn])) - 1,
-          micros: micros / (SLICES * REQUESTS),
+          micros: micros / (SLICES * REQUESTS[framework]),
           extraCpu: micros / bare?.micros - 1,
         })
       }
