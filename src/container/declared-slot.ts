@@ -60,14 +60,8 @@ export abstract class DeclaredSlot extends Slot {
   }
 
   protected create(deps: Deps, context: StartContext): unknown {
-    const { root } = this.owner
-    const outer = root.building
-    root.building = this
-    try {
-      return traced(this.label, 'create', () => this.definition.create!(deps, context))
-    } finally {
-      root.building = outer
-    }
+    const create = (): unknown => this.definition.create!(deps, context)
+    return this.asBuilder(() => traced(this.label, 'create', create))
   }
 }
 

@@ -1,6 +1,7 @@
 import { isPromise } from 'node:util/types'
 import { postorder } from '../graph/walk.js'
-import type { Step } from '../lifecycle/async.js'
+import { noop, type Step } from '../lifecycle/async.js'
+import { makeReady } from '../lifecycle/startup.js'
 import { hiddenNeed, NotReadyError, outlives, unknownName } from './mistakes.js'
 import type { Slot } from './slot.js'
 import type { Name } from './types.js'
@@ -46,10 +47,6 @@ function isTooShort(need: Slot, dependent: Slot): boolean {
   return need.lifetime === 'SCOPED' || dependent.context.container.options.strict === true
 }
 
-export function isResolver({ component }: Slot): boolean {
-  return component.resolver !== undefined
-}
-
 export function isTransient(slot: Slot): boolean {
   return slot.lifetime === 'TRANSIENT' && !slot.component.isConstant
 }
@@ -70,7 +67,10 @@ export function gather(slot: Slot, deps: Deps, mayWait: boolean): Step {
       // What a declared component holds has been awaited already.
       if ((need.built && !need.component.isConstant) || !isPromise(value)) put(deps, name, value)
       else if (mayWait) (waits ??= []).push(value.then((settled) => put(deps, name, settled)))
-      else throw new NotReadyError(need)
+      else {
+        value.catch(noop)
+        throw new NotReadyError(need)
+      }
     })
   } catch (error) {
     if (waits) void Promise.allSettled(waits)
@@ -97,11 +97,19 @@ function obtain(slot: Slot, need: Slot, mayWait: boolean): unknown {
   }
 }
 
-/** The declared components that awilix resolvers built on behalf of `slot`, but did not start. */
-export function hiddenNeeds(slot: Slot): Slot[] {
-  const resolvers = slot.needs().filter(isResolver)
-  const reached = postorder(resolvers, (next) =>
-    next.ready && next.component.definition ? [] : next.edges(),
+/** Starts the declared components that the awilix resolvers among `slots` have only built. */
+export function readyHiddenNeeds(slots: readonly Slot[], dependent?: Slot): Step {
+  if (!slots.some(mayHideNeeds)) return undefined
+  const reached = postorder(slots.filter(mayHideNeeds), (slot) =>
+    !slot.ready || mayHideNeeds(slot) ? slot.edges() : [],
   )
-  return reached.includes(slot) ? [] : reached.filter((next) => next.built && !next.ready)
+  if (dependent && reached.includes(dependent)) return undefined
+  const unstarted = reached.filter((slot) => slot.built && !slot.ready)
+  if (unstarted.length > 0) return makeReady(unstarted)
+  for (const slot of reached) slot.isVetted = true
+  return undefined
+}
+
+function mayHideNeeds({ component, learnt, isVetted }: Slot): boolean {
+  return component.resolver !== undefined && learnt !== undefined && !isVetted
 }

@@ -2,11 +2,10 @@ import { cycleError } from '../graph/check.js'
 import type { StartContext } from '../lifecycle/adapter.js'
 import { after, isPromiseLike, isThenable, type Step } from '../lifecycle/async.js'
 import { Attempt } from '../lifecycle/attempt.js'
-import { makeReady, type Startup } from '../lifecycle/startup.js'
 import { traced } from '../lifecycle/tracing.js'
 import { DeclaredSlot } from './declared-slot.js'
 import { attach, declaresClose, disposerOf, mergeHooks } from './hooks.js'
-import { type Deps, gather, hiddenNeeds, isResolver } from './injection.js'
+import { type Deps, gather, readyHiddenNeeds } from './injection.js'
 import { NotReadyError, tooLate } from './mistakes.js'
 import type { Registry } from './registry.js'
 
@@ -32,10 +31,10 @@ export class KeptSlot extends DeclaredSlot {
       : from.fetch(this.component.name)
   }
 
-  prepare(startup: Startup | undefined): Step {
-    startup?.check()
-    if (this.inScope) return this.#buildAndStart(startup)
-    return this.owner.root.lifecycle.announce(this.label, () => this.#buildAndStart(startup))
+  prepare(): Step {
+    this.#assertUninterrupted()
+    if (this.inScope) return this.#buildAndStart()
+    return this.owner.root.lifecycle.announce(this.label, () => this.#buildAndStart())
   }
 
   /** Takes a `value`, which is closed whether or not anything resolves it. */
@@ -73,26 +72,23 @@ export class KeptSlot extends DeclaredSlot {
     if (this.#create(deps)) throw new NotReadyError(this)
   }
 
-  #buildAndStart(startup: Startup | undefined): Step {
-    return after(this.#build(startup), () => {
+  #buildAndStart(): Step {
+    return after(this.#build(), () => {
       if (this.#refusal) throw this.#refusal.error
       this.component.isBuilt = true
-      const started = this.definition.start && this.#start('start', startup)
-      return this.hooks?.ready ? after(started, () => this.#start('ready', startup)) : started
+      const started = this.definition.start && this.#start('start')
+      return this.hooks?.ready ? after(started, () => this.#start('ready')) : started
     })
   }
 
-  #build(startup: Startup | undefined): Step {
+  #build(): Step {
     if (this.arriving || (this.built && !this.component.isConstant)) return this.arriving
     const deps = this.#emptyDeps()
     this.assertBuildable()
-    let gathered = gather(this, deps, true)
-    if (!this.inScope && this.needs().some(isResolver)) {
-      gathered = after(gathered, () => makeReady(hiddenNeeds(this), startup))
-    }
+    const gathered = after(gather(this, deps, true), () => readyHiddenNeeds(this.needs(), this))
     return after(gathered, () => {
       if (this.arriving || this.built) return this.arriving
-      startup?.check()
+      this.#assertUninterrupted()
       this.assertBuildable()
       return this.#create(deps)
     })
@@ -106,7 +102,10 @@ export class KeptSlot extends DeclaredSlot {
   }
 
   #create(deps: Deps): Step {
-    if (this.#creating) throw cycleError([this, this])
+    if (this.#creating) {
+      this.assertAcyclic()
+      throw cycleError([this, this])
+    }
     this.#deps = deps
     this.#creating = true
     try {
@@ -122,8 +121,8 @@ export class KeptSlot extends DeclaredSlot {
     }
   }
 
-  #start(hook: 'start' | 'ready', startup: Startup | undefined): Step {
-    startup?.check()
+  #start(hook: 'start' | 'ready'): Step {
+    this.#assertUninterrupted()
     if (this.closing) throw tooLate(this, this)
     return this.#attempt(hook, (context) => {
       const result = traced(this.label, hook, () =>
@@ -133,6 +132,11 @@ export class KeptSlot extends DeclaredSlot {
       )
       return isThenable(result) ? Promise.resolve(result) : undefined
     })
+  }
+
+  #assertUninterrupted(): void {
+    const { interruption } = this.owner.root.lifecycle
+    if (interruption && !this.inScope) throw interruption
   }
 
   /** Runs a hook as work that a teardown waits for, even one that the hook itself sets off. */

@@ -1,5 +1,11 @@
 import { sortAcyclic } from '../graph/check.js'
-import { type Graph, type Plan, startStages, teardownPlan } from '../graph/order.js'
+import {
+  type Graph,
+  type Plan,
+  splitAfterSources,
+  startStages,
+  teardownPlan,
+} from '../graph/order.js'
 import { only } from '../lifecycle/teardown.js'
 import { listedNames } from './injection.js'
 import type { Registry } from './registry.js'
@@ -51,16 +57,13 @@ export function planRoot(
   closes: (slot: Slot) => boolean,
   serial?: boolean,
 ): Plan<Slot> {
-  const plan = teardownPlan(graphOf([root]), (slot) => !slot.inScope && closes(slot), serial)
   const scopes = root.scopes.list()
-  if (scopes.length === 0) return plan
-  const sources = new Set(plan.sources)
-  const at = plan.levels.findLastIndex((level) => level.some((slot) => sources.has(slot))) + 1
-  const { levels } = plan
-  return {
-    ...plan,
-    levels: levels.slice(0, at).concat(planScopes(scopes, serial).levels, levels.slice(at)),
+  for (const slot of scopes.flatMap((scope) => scope.slots())) {
+    for (const need of slot.edges()) need.component.inUse ||= !need.inScope
   }
+  const plan = teardownPlan(graphOf([root]), (slot) => !slot.inScope && closes(slot), serial)
+  const [before, after] = splitAfterSources(plan)
+  return { ...plan, levels: before.concat(planScopes(scopes, serial).levels, after) }
 }
 
 export function planScopes(scopes: readonly Registry[], serial?: boolean): Plan<Slot> {

@@ -5,7 +5,7 @@ import type { Task } from '../lifecycle/work.js'
 import { show } from '../text.js'
 import { type Component, OWN_RESOLVE, readComponents } from './component.js'
 import { tracingCradle } from './cradle.js'
-import { declaresClose } from './hooks.js'
+import { readyHiddenNeeds } from './injection.js'
 import { KeptSlot } from './kept-slot.js'
 import { alreadyBuilt, disposed, registeredTooLate } from './mistakes.js'
 import { ResolverSlot } from './resolver-slot.js'
@@ -32,7 +32,7 @@ export abstract class Registry {
   servedSingleton = false
   #components: Map<Name, Component> | undefined
   /** Its slots for components that were registered elsewhere. */
-  #guests: Map<Component, Slot> | undefined
+  #guests: Map<Component | Name, Slot> | undefined
   #registrations = 0
 
   constructor(
@@ -78,16 +78,23 @@ export abstract class Registry {
   }
 
   async resolveAsync(name: Name): Promise<unknown> {
-    this.root.building?.learn(name)
     const slot = this.find(name)
     if (!slot || this.isStopped) return this.fetch(name)
-    // The hook that is calling may be one of those that this has to wait for.
-    if (this.root.lifecycle.calling.length > 0) await Promise.resolve()
+    const { building } = this.root
+    if (building) {
+      building.learn(name)
+      if (building.component.definition) building.assertAcyclic()
+    }
     const step = makeReady([slot])
-    if (!step) return slot.supply(this, true)
-    const result = step.then(() => slot.supply(this, true))
-    this.waitFor({ describe: () => `resolveAsync(${show(name)})` }, step)
-    return result
+    if (step) {
+      this.waitFor({ describe: () => `resolveAsync(${show(name)})` }, step)
+      await step
+    }
+    const instance = slot.supply(this, true)
+    if (!slot.component.resolver) return instance
+    const settled: unknown = await instance
+    await readyHiddenNeeds([slot])
+    return settled
   }
 
   lookUp(name: Name): Component | undefined {
@@ -113,7 +120,9 @@ export abstract class Registry {
   slotOf(component: Component): Slot {
     const { lifetime, isConstant, home } = component
     const owner = lifetime === 'SINGLETON' ? this.root : isConstant ? home : this
-    return owner.#ownSlot(component) ?? owner.renew(component)
+    const slot = owner.#ownSlot(component)
+    const fits = slot && (slot.component === component || slot.built || slot.arriving)
+    return fits ? slot : owner.renew(component)
   }
 
   /** Every slot that it owns, in the order of registration. */
@@ -139,7 +148,7 @@ export abstract class Registry {
       if (old.lifetime === 'TRANSIENT') slot.learnt = old.learnt
     }
     if (component.home === this) component.slot = slot
-    else (this.#guests ??= new Map()).set(component, slot)
+    else (this.#guests ??= new Map()).set(guestKey(component), slot)
     return slot
   }
 
@@ -149,6 +158,10 @@ export abstract class Registry {
     const key = Object(instance) === instance ? instance : slot
     const closers = (this.closers ??= new Map<unknown, Slot>())
     const rival = closers.get(key) ?? this.root.closers?.get(key)
+    if (rival?.owner === this && !rival.isReplaced) {
+      rival.stage ??= slot.stage
+      slot.stage ??= rival.stage
+    }
     if (rival && !this.#yields(rival, slot)) return false
     if (rival) rival.hooks = undefined
     closers.set(key, slot)
@@ -179,14 +192,13 @@ export abstract class Registry {
     if (!this.servedSingleton) this.#guests = undefined
   }
 
-  /** A replaced definition, or a default disposal method, gives way to a hook that is spelt out. */
   #yields(rival: Slot, slot: Slot): boolean {
-    if (rival.owner !== this || rival.closing || !hasOwnClose(slot)) return false
-    return rival.isReplaced || !hasOwnClose(rival)
+    if (rival.owner !== this || rival.closing) return false
+    return expertise(slot) > (rival.isReplaced ? 0 : expertise(rival))
   }
 
   #ownSlot(component: Component): Slot | undefined {
-    return component.home === this ? component.slot : this.#guests?.get(component)
+    return component.home === this ? component.slot : this.#guests?.get(guestKey(component))
   }
 
   #assertOpen(reader: Slot, name: Name): void {
@@ -227,8 +239,15 @@ function createSlot(component: Component, owner: Registry): Slot {
   return new KeptSlot(component, owner)
 }
 
-function hasOwnClose({ component: { definition } }: Slot): boolean {
-  return !definition || declaresClose(definition)
+/** awilix caches a singleton by name, however many scopes register one. */
+function guestKey(component: Component): Component | Name {
+  return component.lifetime === 'SINGLETON' ? component.name : component
+}
+
+/** An adapter knows more about closing an object than a hook does, and a hook than the default. */
+function expertise({ component: { definition } }: Slot): number {
+  if (definition?.adapter) return 2
+  return !definition || definition.dispose ? 1 : 0
 }
 
 /** The resolver that awilix holds for a component. It leads to the slot in the resolving scope. */

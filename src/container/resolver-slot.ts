@@ -60,14 +60,7 @@ export class ResolverSlot extends Slot {
   }
 
   #run(): unknown {
-    const { root } = this.owner
-    const view = (this.#view ??= new View(this.context, this))
-    const outer = root.building
-    root.building = this
-    try {
-      return this.component.resolver!.resolve(view as unknown as AwilixContainer)
-    } finally {
-      root.building = outer
-    }
+    const view: unknown = (this.#view ??= new View(this.context, this))
+    return this.asBuilder(() => this.component.resolver!.resolve(view as AwilixContainer))
   }
 }

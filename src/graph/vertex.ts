@@ -28,6 +28,6 @@ export abstract class Vertex {
   /** Whether the edges that leave it, or that reach it, pass anything that closes. */
   hasNeeds = false
   isNeeded = false
-  /** Whether it is in use, or something is that depends on it. */
-  isUsed = false
+  /** Whether it is `inUse`, or lies below something that is. */
+  servesOutside = false
 }

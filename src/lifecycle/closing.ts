@@ -14,12 +14,13 @@ const AFTER_FORCE_MS = 50
 
 /** One instance's close: its `dispose`, its own time limit, and `force` when either fails. */
 export class Closing {
+  /** The member whose `dispose` or `force` is on the call stack. */
+  static calling: Member | undefined
+
   /** Until the hook has settled, this is what giving up on it would mean. */
   status: Status = 'timed-out'
   error: unknown
   overran = false
-  /** The hook is on the call stack. */
-  isCalling = false
   hookSettled = false
   /** Nothing waits for it any longer. */
   isOver = false
@@ -28,6 +29,7 @@ export class Closing {
   readonly #member: Member
   readonly #hooks: Attachment
   readonly #context: Disposing
+  #begun = false
   #forcing = false
   #expired = false
   #timers: NodeJS.Timeout[] | undefined
@@ -44,16 +46,17 @@ export class Closing {
     return !this.isOver && (this.#forcing || this.status === 'forced')
   }
 
+  /** A scope and its container may both get here. The first one's call counts. */
   begin(deadline: Deadline): void {
-    const { label, timeoutMs } = this.#member
+    if (this.#begun) return
+    this.#begun = true
+    const { timeoutMs } = this.#member
     if (timeoutMs !== undefined) this.#after(timeoutMs, () => this.#expire(deadline))
-    this.isCalling = true
     settle(
-      () => traced(label, 'dispose', () => this.#hooks.dispose(this.#context)),
+      () => this.#call('dispose', () => this.#hooks.dispose(this.#context)),
       () => this.#hookEnded('disposed'),
       (error) => this.#hookEnded('failed', error),
     )
-    this.isCalling = false
   }
 
   /** Calls back once it is over. */
@@ -117,7 +120,7 @@ export class Closing {
     if (!this.#hooks.force) return
     this.#forcing = true
     settle(
-      () => traced(this.#member.label, 'force', () => this.#hooks.force!()),
+      () => this.#call('force', () => this.#hooks.force!()),
       () => this.#forceEnded(true),
       (error) => this.#forceEnded(false, error),
     )
@@ -132,6 +135,16 @@ export class Closing {
     }
     if (this.hookSettled || this.#expired) this.end()
     else if (succeeded) this.#after(AFTER_FORCE_MS, () => this.end())
+  }
+
+  #call(hook: 'dispose' | 'force', call: () => unknown): unknown {
+    const outer = Closing.calling
+    Closing.calling = this.#member
+    try {
+      return traced(this.#member.label, hook, call)
+    } finally {
+      Closing.calling = outer
+    }
   }
 
   #after(ms: number, callback: () => void): void {

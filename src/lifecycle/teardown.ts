@@ -2,6 +2,7 @@ import type { AsyncLocalStorage } from 'node:async_hooks'
 import { WinddownError } from '../errors.js'
 import type { Plan } from '../graph/order.js'
 import { abridge, show } from '../text.js'
+import type { Step } from './async.js'
 import { Closing } from './closing.js'
 import { Deadline, type Limits } from './deadline.js'
 import type { Emitter, Pending } from './events.js'
@@ -18,6 +19,8 @@ export interface TeardownOptions {
   readonly events?: Emitter
   /** Hooks run inside this, so that a call from one can be told from any other. */
   readonly hookContext?: AsyncLocalStorage<Closing>
+  /** Called in the same step that finds nothing left, so that nothing is built in between. */
+  readonly onEnd?: (report: ShutdownReport) => void
 }
 
 interface Entry {
@@ -25,6 +28,8 @@ interface Entry {
   readonly closing: Closing
   readonly level: number
   readonly startedAt: number
+  /** Its level has waited for it, or is waiting. */
+  isAwaited: boolean
   endedAt: number | undefined
   report: ComponentReport | undefined
 }
@@ -55,21 +60,9 @@ export class Teardown {
 
   /** Calls the first level's hooks before it returns, unless work holds them. Never rejects. */
   async run(): Promise<ShutdownReport> {
-    for (;;) {
-      const level = this.#nextLevel()
-      const free = this.#isHeld() ? level.filter((member) => !this.#isHeld(member)) : level
-      if (free.length > 0) {
-        const running = free.map((member) => this.#begin(member)).filter(isRunning)
-        if (running.length > 0) await this.#awaitLevel(running)
-        this.#level++
-      } else if (this.#isHeld()) {
-        await this.#awaitWork(level.find((member) => member.isSource))
-      } else {
-        const stragglers = this.#unfinished()
-        if (stragglers.length === 0) return this.#finish()
-        await this.#awaitStragglers(stragglers)
-      }
-    }
+    do await this.#step()
+    while (this.#nextLevel().length > 0 || this.#isHeld() || this.#running?.size)
+    return this.#finish()
   }
 
   /** The graph has changed, so the levels that are left may have too. */
@@ -81,8 +74,14 @@ export class Teardown {
   /** Closes an instance whose `create` outlasted the wait for it. Any other has its turn. */
   closeIfLate(member: Member): void {
     if (this.#finished) {
-      void new Teardown({ ...this.#options, plan: () => only(member), work: undefined }).run()
+      void new Teardown({
+        ...this.#options,
+        plan: () => only(member),
+        work: undefined,
+        onEnd: undefined,
+      }).run()
     } else if (this.#gaveUpOnWork) {
+      member.closing = new Closing(member, this.#options.reason)
       this.#begin(member)
     }
   }
@@ -91,8 +90,7 @@ export class Teardown {
   async wait(what: string, wait: Promise<unknown>): Promise<void> {
     const startedAt = this.deadline.elapsedMs
     await wait
-    const durationMs = this.deadline.elapsedMs - startedAt
-    this.#waits.push({ for: what, beforeLevel: this.#level, durationMs })
+    this.#waits.push(this.#waited(what, startedAt))
   }
 
   pending(): Pending[] {
@@ -107,26 +105,44 @@ export class Teardown {
     return this.#options.work?.()
   }
 
-  /** What is left to close of the first level that has anything left. */
+  #step(): Step {
+    const level = this.#nextLevel()
+    const free = this.#isHeld() ? level.filter((member) => !this.#isHeld(member)) : level
+    if (free.length > 0) return this.#closeLevel(free)
+    if (this.#isHeld()) return this.#awaitWork(level.find((member) => member.isSource))
+    return this.#running?.size ? this.#awaitStragglers(this.#unfinished()) : undefined
+  }
+
+  /** What has yet to be waited for, of the first level that has anything such. */
   #nextLevel(): Member[] {
     for (const { levels } = this.plan; this.#passed < levels.length; this.#passed++) {
       const left = levels[this.#passed]!.filter(
-        (member) => !member.closing || !(member.closing.isOver || this.#running?.has(member)),
+        (member) => !member.closing?.isOver && !this.#running?.get(member)?.isAwaited,
       )
       if (left.length > 0) return left
     }
     return []
   }
 
+  #closeLevel(members: Member[]): Step {
+    // The whole level counts as closing before any hook can build something on top of it.
+    for (const member of members) member.closing ??= new Closing(member, this.#options.reason)
+    const running = members
+      .map((member) => this.#running?.get(member) ?? this.#begin(member))
+      .filter(({ closing }) => !closing.isOver)
+    this.#level++
+    return running.length > 0 ? this.#awaitLevel(running) : undefined
+  }
+
   #begin(member: Member): Entry {
-    const { events, hookContext, reason } = this.#options
-    const begunElsewhere = member.closing !== undefined
-    const closing = (member.closing ??= new Closing(member, reason))
+    const { events, hookContext } = this.#options
+    const closing = member.closing!
     const entry: Entry = {
       member,
       closing,
       level: this.#level,
       startedAt: this.deadline.elapsedMs,
+      isAwaited: false,
       endedAt: undefined,
       report: undefined,
     }
@@ -135,10 +151,8 @@ export class Teardown {
       closing.onOverdue = (pending) => events.emit('component:overdue', pending)
       events.emit('component:disposing', { name: member.label, level: entry.level })
     }
-    if (!begunElsewhere) {
-      if (hookContext) hookContext.run(closing, () => closing.begin(this.deadline))
-      else closing.begin(this.deadline)
-    }
+    if (hookContext) hookContext.run(closing, () => closing.begin(this.deadline))
+    else closing.begin(this.deadline)
     if (closing.isOver) {
       this.#record(entry)
     } else {
@@ -159,6 +173,7 @@ export class Teardown {
 
   async #awaitLevel(level: Entry[]): Promise<void> {
     const { deadline } = this
+    for (const entry of level) entry.isAwaited = true
     const settled = allSettled(level)
     if (await deadline.forLevel(settled)) return
     const isLast = this.#nextLevel().length === 0
@@ -171,14 +186,15 @@ export class Teardown {
 
   async #awaitWork(member: Member | undefined): Promise<void> {
     const work = this.#work!
-    const released = this.deadline.untilReserve(work.released(member))
-    await this.wait(list(work.describe()), released)
-    if (await released) return
-
+    const [what, startedAt] = [list(work.describe()), this.deadline.elapsedMs]
+    if (await this.deadline.untilReserve(work.released(member))) {
+      this.#waits.push(this.#waited(what, startedAt))
+      return
+    }
     this.#gaveUpOnWork = true
-    const what = list(work.describe())
-    const error = new WinddownError('TIMED_OUT', `Gave up waiting for ${what}.`)
-    this.#waits.push(withError({ ...this.#waits.pop()!, for: what }, error))
+    const left = list(work.describe())
+    const error = new WinddownError('TIMED_OUT', `Gave up waiting for ${left}.`)
+    this.#waits.push(withError(this.#waited(left, startedAt), error))
     this.#options.events?.emit('warning', { message: error.message })
   }
 
@@ -190,6 +206,10 @@ export class Teardown {
       closing.overrun()
       closing.end()
     }
+  }
+
+  #waited(what: string, since: number): WaitReport {
+    return { for: what, beforeLevel: this.#level, durationMs: this.deadline.elapsedMs - since }
   }
 
   #isHeld(member?: Member): boolean {
@@ -205,7 +225,7 @@ export class Teardown {
     const entries = this.#entries
     const components = entries.map((entry) => entry.report!)
     const waits = this.#waits.filter((wait) => wait.error || wait.durationMs >= 1)
-    return {
+    const report = {
       ok: !this.#gaveUpOnWork && components.every(({ status }) => status === 'disposed'),
       reason: this.#options.reason,
       timedOut: this.#gaveUpOnWork || entries.some(({ closing }) => closing.overran),
@@ -213,16 +233,14 @@ export class Teardown {
       components,
       ...(waits.length > 0 && { waits }),
     }
+    this.#options.onEnd?.(report)
+    return report
   }
 }
 
 /** The plan for a lone member. */
 export function only<T>(member: T): Plan<T> {
   return { levels: [[member]], sources: [], quiescent: [] }
-}
-
-function isRunning({ closing }: Entry): boolean {
-  return !closing.isOver
 }
 
 function allSettled(entries: Entry[]): Promise<unknown> {

@@ -114,6 +114,19 @@ describe('components', () => {
       expect(log).to.deep.equal(['above', 'shared', 'below'])
     })
 
+    it('prefer an adapter to a hook, and keep the stage that either gives', async () => {
+      const [server, db] = [{}, {}]
+      const adapter = { stage: 'server', attach: () => ({ dispose: closes('adapter') }) }
+      await life({
+        db: { value: db, dispose: closes('db') },
+        pool: { value: db, dispose: closes('pool'), stage: 'database' },
+        redis: { value: {}, dispose: closes('redis'), stage: 'cache' },
+        app: { value: server, dispose: closes('hook') },
+        server: { value: server, adapter },
+      })
+      expect(log).to.deep.equal(['adapter', 'redis', 'db'])
+    })
+
     it('prefer a hook that is spelt out to the dispose symbol', async () => {
       await life({
         a: { create: () => ({ [Symbol.dispose]: closes('symbol') }) },

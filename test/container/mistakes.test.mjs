@@ -65,8 +65,6 @@ describe('mistakes', () => {
       [() => createContainer().register(7), 'INVALID_DEFINITION', 'It got 7'],
       [() => createContainer().register('toJSON', asValue(1)), 'RESERVED_NAME', "'toJSON'"],
       [() => createContainer().register('then', { value: 1 }), 'RESERVED_NAME', "'then'"],
-      [() => createContainer().dispose({ raeson: '' }), 'UNKNOWN_FIELD', "mean 'reason'?"],
-      [() => createContainer().dispose({ reason: 1 }), 'INVALID_FIELD', 'must be a string'],
       [
         () => createContainer().createScope().register('a', { create, lifetime: 'singleton' }),
         'INVALID_DEFINITION',
@@ -76,6 +74,12 @@ describe('mistakes', () => {
     for (const [action, code, text] of cases) {
       it(`${code}: ${text}`, () => expectMistake(thrown(action), code, text))
     }
+
+    it('an option of dispose() rejects', async () => {
+      const { dispose } = createContainer()
+      expectMistake(await rejection(dispose({ raeson: '' })), 'UNKNOWN_FIELD', "mean 'reason'?")
+      expectMistake(await rejection(dispose({ reason: 1 })), 'INVALID_FIELD', 'must be a string')
+    })
 
     it('CLOSED: a definition that comes after the end', async () => {
       const container = createContainer()
@@ -146,6 +150,16 @@ describe('mistakes', () => {
       expectMistake((await rejection(container.start())).cause, 'CYCLE', 'a -> a')
       expect(runs).to.equal(1)
     })
+
+    for (const method of ['resolve', 'resolveAsync']) {
+      it(`CYCLE: through a create that calls ${method}`, async () => {
+        const container = createContainer().register({
+          a: { create: () => container[method]('b') },
+          b: { ...needs('a'), lazy: true },
+        })
+        expectMistake((await rejection(container.start())).cause, 'CYCLE', 'a -> b -> a')
+      })
+    }
 
     it('shorten a long path, and keep a name on one line', async () => {
       const container = createContainer()

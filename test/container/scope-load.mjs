@@ -31,6 +31,11 @@ export function describeScopeLoad(scopes) {
       },
       'when dropped with nothing to close': () =>
         container.createScope().register('user', asValue({})).resolve('plain'),
+      'when each registers a singleton, as awilix allows': () => {
+        const scope = container.createScope().register('user', asFunction(() => ({})).singleton())
+        scope.resolve('plain')
+        return scope.dispose()
+      },
       'when awilix-express drops them with a scoped disposer': () => {
         const request = {}
         middleware(request, {}, () => request.container.resolve('session'))

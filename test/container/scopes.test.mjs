@@ -92,6 +92,15 @@ describe('scopes', () => {
     expect(log).to.deep.equal(['0 unit', '1 tx', '1 done'])
   })
 
+  it('close what is built right after dispose() is called', async () => {
+    const scope = (await service({ tx: { close() {} }, unit: { dependsOn: [] } })).createScope()
+    scope.resolve('tx')
+    const done = scope.dispose()
+    scope.resolve('unit')
+    await finish(done)
+    expect(log).to.deep.equal(['0 tx', '0 unit', '5 done'])
+  })
+
   it('close an object again each time that a pool lends it', async () => {
     const client = {}
     const container = await service({ tx: { create: () => client } })
@@ -134,6 +143,44 @@ describe('scopes', () => {
         ])
       })
     }
+
+    it('close before a singleton whose stage would have it close before a worker', async () => {
+      const container = await service({ server: { stage: 'worker' }, db: { stage: 'database' } })
+      container.register('jobs', part('jobs', { stage: 'worker' }))
+      container.register('metrics', part('metrics', { stage: 'telemetry', dependsOn: ['jobs'] }))
+      await container.start()
+      container.createScope().resolve('tx')
+      expect(container.plan().flat()).to.deep.equal(['server', 'metrics', 'jobs', 'tx', 'db'])
+    })
+
+    it('close before their singletons when closing one at a time', async () => {
+      const closing = (name, factory) => asFunction(factory).disposer(() => note(name))
+      const container = createContainer().register({
+        config: closing('config', () => ({})).singleton(),
+        server: closing('server', ({ config }) => ({ config })).singleton(),
+        db: closing('db', () => ({})).singleton(),
+        tx: closing('tx', ({ db }) => ({ db })).scoped(),
+      })
+      container.resolve('server')
+      container.createScope().resolve('tx')
+      await container.dispose({ mode: 'SERIAL' })
+      expect(log).to.deep.equal(['0 server', '0 tx', '0 db', '0 config'])
+    })
+
+    it('close before a singleton that they only list', async () => {
+      const container = await service()
+      container.register('repo', part('repo', { dependsOn: ['db'] })).resolve('repo')
+      container.createScope().register('lock', { value: {}, dependsOn: ['repo'], dispose() {} })
+      expect(container.plan()).to.deep.equal([['server'], ['lock'], ['repo'], ['db']])
+    })
+
+    it('may be what sets it off', async () => {
+      const container = await service({ tx: { close: () => container.dispose() } })
+      const scope = container.createScope()
+      scope.resolve('tx')
+      await finish(scope.dispose())
+      expect([log.at(-1), container.report.ok]).to.deep.equal(['100 db', true])
+    })
 
     it('can still use the server that is draining', async () => {
       const container = await service({

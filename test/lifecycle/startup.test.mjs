@@ -91,6 +91,28 @@ describe('start-up', () => {
     expect([await user, start.callCount]).to.deep.equal([2, 1])
   })
 
+  it('starts nothing twice when a listener or a hook asks for it again', async () => {
+    const start = sinon.spy(() => void container.start('user'))
+    const container = createContainer().register({
+      db: { create: () => 1, start },
+      user: { dependsOn: ['db'], create: () => 2 },
+    })
+    container.on('component:starting', ({ name }) => container.resolveAsync(name))
+    container.on('component:started', () => container.resolveAsync('user'))
+    await finish(container.start())
+    expect([start.callCount, container.state]).to.deep.equal([1, 'running'])
+  })
+
+  it('refuses to replace a component that it has yet to reach', async () => {
+    const container = createContainer().register({
+      db: slow('db', 5),
+      app: slow('app', 5, { dependsOn: ['db'] }),
+    })
+    const started = container.start()
+    expect(thrown(() => container.register('app', { value: 1 })).code).to.equal('ALREADY_BUILT')
+    await finish(started)
+  })
+
   describe('that fails', () => {
     const cause = new Error('refused')
 
@@ -181,6 +203,30 @@ describe('start-up', () => {
       expect(log.slice(2)).to.deep.equal(['27000 db', '28000 late', '29000 done', '99000 later'])
     })
 
+    it('has a dependency wait for an instance that arrived late', async () => {
+      const container = createContainer().register({
+        db: part('db', { stage: 'database' }),
+        cache: part('cache', { stage: 'cache', close: () => sleep(1000) }),
+        late: slow('late', 27_900, { dependsOn: ['db'], close: () => sleep(300) }),
+      })
+      void container.start().catch(() => {})
+      await tick(0)
+      await finish(container.dispose())
+      expect(log.slice(1)).to.deep.equal(['27000 cache', '27900 late', '28200 db', '28200 done'])
+    })
+
+    it('begins nothing more for a resolveAsync either', async () => {
+      const container = createContainer().register({
+        db: slow('db', 10),
+        http: slow('http', 5, { lazy: true, start: () => note('listen') }),
+      })
+      const outcomes = [container.start(), container.resolveAsync('http')].map(rejection)
+      await finish(container.dispose())
+      expect(log.slice(2)).to.deep.equal(['10 db', '10 http', '10 done'])
+      for (const error of await Promise.all(outcomes))
+        expect(error.code).to.equal('START_INTERRUPTED')
+    })
+
     it('cannot begin again', async () => {
       const container = createContainer()
       await container.dispose()
@@ -229,6 +275,34 @@ describe('start-up', () => {
       })
       await finish(container.start('app'))
       expect(log).to.deep.equal(['5 app sees true', '5 done'])
+    })
+
+    const ways = {
+      'start()': (container) => container.start('repo'),
+      resolveAsync: (container) => container.resolveAsync('repo'),
+      'a scope': (container) => container.createScope().resolveAsync('unit'),
+    }
+    for (const [title, ready] of Object.entries(ways)) {
+      it(`starts a hidden need when ${title} asks for the resolver`, async () => {
+        const container = createContainer().register({
+          unit: { lifetime: 'scoped', dependsOn: ['repo'], create: () => ({}) },
+          db: { create: () => ({}), start: () => sleep(5) },
+          repo,
+        })
+        await finish(ready(container))
+        expect(log).to.deep.equal(['5 done'])
+      })
+    }
+
+    it('leaves no rejection unhandled when resolve refuses an async one', async () => {
+      const promise = Promise.reject(new Error())
+      const container = createContainer().register({
+        id: asFunction(() => promise),
+        app: { dependsOn: ['id'], create: () => ({}) },
+      })
+      expect(thrown(() => container.resolve('app')).message).to.include('use resolveAsync')
+      // mocha fails the run on an unhandled rejection.
+      await tick(0)
     })
 
     it("awaits an async factory for its declared dependents, and builds one that's named", async () => {

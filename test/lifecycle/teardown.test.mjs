@@ -427,6 +427,30 @@ describe('teardown', () => {
       expect(log).to.deep.equal(['0 server', '100 queue', '200 late', '200 db', '200 done'])
     })
 
+    it('closes a first build however shortly before the end it comes, or refuses it', async () => {
+      for (let turns = 0; turns < 8; turns++) {
+        const dispose = sinon.spy()
+        const container = createContainer().register('late', { create: () => ({}), dispose })
+        const done = container.dispose()
+        for (let turn = 0; turn < turns; turn++) await Promise.resolve()
+        const built = await container.resolveAsync('late').catch(() => undefined)
+        await done
+        expect(dispose.callCount).to.equal(built ? 1 : 0)
+        if (turns === 0) expect(built).to.deep.equal({})
+      }
+    })
+
+    it("refuses a hook's first build on top of its own level", async () => {
+      const close = () => note(thrown(() => container.resolve('audit')).code)
+      const container = await started({
+        a: part('a', { close }),
+        db: part('db'),
+        audit: part('audit', { dependsOn: ['db'], lazy: true }),
+      })
+      await container.dispose()
+      expect(log).to.deep.equal(['0 a', '0 CLOSED', '0 db'])
+    })
+
     it('keeps the dependencies of an async first build open until it arrives', async () => {
       const container = await chain(draining)
       const create = () => sleep(500).then(() => ({}))
