@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net'
-import type { Adapter, Attachment } from '../lifecycle/adapter.js'
+import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
 import { count } from '../text.js'
 import { requireMethod } from './methods.js'
 import { abandon, until } from './waiting.js'
@@ -29,6 +29,7 @@ interface Pool {
   readonly _clients: readonly Client[]
   _remove(client: Client, removed: () => void): void
   _pulseQueue(): void
+  on(event: 'remove', listener: (client: Client) => void): unknown
   end(): unknown
 }
 
@@ -38,14 +39,19 @@ export function pg(): Adapter<PgPool> {
     stage: 'database',
     attach(instance, context) {
       requireMethod('pg', instance, ['end'], context)
-      if ('_pulseQueue' in instance) return managePool(instance as Pool)
+      if ('_pulseQueue' in instance) return managePool(instance as Pool, context)
       if ('_queryable' in instance) return manageClient(instance as Client)
       return { dispose: () => instance.end() }
     },
   }
 }
 
-function managePool(pool: Pool): Attachment {
+function managePool(pool: Pool, context: AttachContext | undefined): Attachment {
+  // A pool whose server has died closes without a fault, so nothing else would name the culprit.
+  let lost = 0
+  pool.on('remove', (client) => {
+    if (context?.stopping.aborted && !client._queryable) lost++
+  })
   return {
     async dispose({ signal }) {
       // end() would leave the queries that wait for a client unsettled for ever.
@@ -54,6 +60,7 @@ function managePool(pool: Pool): Attachment {
       await (pool.ending ? until(() => pool.ended, signal) : pool.end())
       // The pool has said goodbye on each socket, but a frozen server would never hang up.
       for (const client of clients) client.connection?.stream.destroySoon?.()
+      if (lost > 0) context?.warn(`lost ${count(lost, 'connection')} to PostgreSQL while draining`)
     },
 
     force() {

@@ -21,11 +21,11 @@ export function attach(
   name: string,
   { adapter }: Definition,
   instance: unknown,
-  { limits, events }: Lifecycle,
+  { limits: { timeoutMs }, events, stopping }: Lifecycle,
 ): Attachment | undefined {
   if (!adapter) return undefined
   const warn = (message: string): void => events.emit('warning', { name, message })
-  const attachment = adapter.attach(instance, { name, timeoutMs: limits.timeoutMs, warn })
+  const attachment = adapter.attach(instance, { name, timeoutMs, stopping, warn })
   if (typeof (attachment as Attachment | undefined)?.dispose === 'function') return attachment
   throw new WinddownError(
     'INVALID_FIELD',

@@ -12,6 +12,8 @@ export interface AttachContext {
   readonly name: string
   /** The container's deadline. */
   readonly timeoutMs: number
+  /** Aborts when teardown begins. */
+  readonly stopping: AbortSignal
   /** Logs something that the operator should know but that fails nothing. */
   warn(message: string): void
 }

@@ -63,11 +63,13 @@ describe('the settlement engine, with a payout under way at SIGTERM', function (
     expectCulprits(outcome, ['payoutWorker', 'pool'])
   })
 
-  it('exits 0 when PostgreSQL is killed, as the job fails, is logged and will be retried', async () => {
+  it('names the pool when PostgreSQL is killed, and exits 0 as the job will be retried', async () => {
     const { code, lines, payment, payoutState } = await stopInPayout({
       inMidDrain: stack.postgres.kill,
     })
     expect(code).to.equal(0)
+    const warning = lines.find(({ event }) => event === 'warning')
+    expect(warning.msg).to.match(/pool.*lost \d+ connections? to PostgreSQL/)
     expect(lines.find(({ msg }) => msg === 'job failed')).to.include({ jobId: payment.id })
     expect(await payoutState()).to.equal('delayed')
   })

@@ -26,9 +26,9 @@ export function requireServer(
 const ADVICE = {
   app:
     'is an Express or Koa app, not its server. ' +
-    'Give adapters.http() what app.listen() or http.createServer(app) returns.',
-  http: 'is a Node server. Use adapters.http().',
-  fastify: 'is a Fastify app. Use adapters.fastify().',
+    'Pass what app.listen() or http.createServer(app) returns.',
+  http: 'is a Node server. Use adapters.http(), or the server option of the one-call API.',
+  fastify: 'is a Fastify app. Use adapters.fastify(), or the fastify option of the one-call API.',
   ws: 'is a WebSocketServer. Use adapters.ws().',
   socketIo: 'is a socket.io server. Use adapters.socketIo().',
 }
