@@ -46,11 +46,6 @@ export class ResolverSlot extends Slot {
 
   prepare(): undefined {}
 
-  /** As on awilix, the disposers that are called together with its own still find it cached. */
-  override release(): void {
-    void Promise.resolve().then(() => super.release())
-  }
-
   protected override hold(instance: unknown): void {
     super.hold(instance)
     const resolver = this.component.resolver!

@@ -94,7 +94,6 @@ export class Closing {
     if (this.isOver) return
     this.isOver = true
     this.#timers?.forEach((timer) => clearTimeout(timer))
-    this.#member.release()
     this.#watchers?.forEach((watcher) => watcher())
   }
 

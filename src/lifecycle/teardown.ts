@@ -60,8 +60,11 @@ export class Teardown {
 
   /** Calls the first level's hooks before it returns, unless work holds them. Never rejects. */
   async run(): Promise<ShutdownReport> {
-    do await this.#step()
-    while (this.#nextLevel().length > 0 || this.#isHeld() || this.#running?.size)
+    let level = this.#nextLevel()
+    do {
+      await this.#step(level)
+      level = this.#nextLevel()
+    } while (level.length > 0 || this.#isHeld() || this.#running?.size)
     return this.#finish()
   }
 
@@ -82,7 +85,7 @@ export class Teardown {
       }).run()
     } else if (this.#gaveUpOnWork) {
       member.closing = new Closing(member, this.#options.reason)
-      this.#begin(member)
+      if (this.#begin(member).closing.isOver) member.release()
     }
   }
 
@@ -105,8 +108,7 @@ export class Teardown {
     return this.#options.work?.()
   }
 
-  #step(): Step {
-    const level = this.#nextLevel()
+  #step(level: Member[]): Step {
     const free = this.#isHeld() ? level.filter((member) => !this.#isHeld(member)) : level
     if (free.length > 0) return this.#closeLevel(free)
     if (this.#isHeld()) return this.#awaitWork(level.find((member) => member.isSource))
@@ -116,7 +118,9 @@ export class Teardown {
   /** What has yet to be waited for, of the first level that has anything such. */
   #nextLevel(): Member[] {
     for (const { levels } = this.plan; this.#passed < levels.length; this.#passed++) {
-      const left = levels[this.#passed]!.filter(
+      const level = levels[this.#passed]!
+      if (level.every(isUntouched)) return level
+      const left = level.filter(
         (member) => !member.closing?.isOver && !this.#running?.get(member)?.isAwaited,
       )
       if (left.length > 0) return left
@@ -127,11 +131,11 @@ export class Teardown {
   #closeLevel(members: Member[]): Step {
     // The whole level counts as closing before any hook can build something on top of it.
     for (const member of members) member.closing ??= new Closing(member, this.#options.reason)
-    const running = members
-      .map((member) => this.#running?.get(member) ?? this.#begin(member))
-      .filter(({ closing }) => !closing.isOver)
+    const entries = members.map((member) => this.#running?.get(member) ?? this.#begin(member))
     this.#level++
-    return running.length > 0 ? this.#awaitLevel(running) : undefined
+    // Only now, so that hooks which are called together can still resolve one another.
+    for (const { member, closing } of entries) if (closing.isOver) member.release()
+    return this.#running?.size ? this.#awaitLevel(entries) : undefined
   }
 
   #begin(member: Member): Entry {
@@ -157,7 +161,10 @@ export class Teardown {
       this.#record(entry)
     } else {
       ;(this.#running ??= new Map()).set(member, entry)
-      closing.watch(() => this.#record(entry))
+      closing.watch(() => {
+        member.release()
+        this.#record(entry)
+      })
     }
     return entry
   }
@@ -241,6 +248,10 @@ export class Teardown {
 /** The plan for a lone member. */
 export function only<T>(member: T): Plan<T> {
   return { levels: [[member]], sources: [], quiescent: [] }
+}
+
+function isUntouched(member: Member): boolean {
+  return !member.closing
 }
 
 function allSettled(entries: Entry[]): Promise<unknown> {
