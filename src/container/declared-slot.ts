@@ -54,14 +54,17 @@ export abstract class DeclaredSlot extends Slot {
   }
 
   protected assertBuildable(): void {
-    if (!this.owner.isStopping) return
     if (this.owner.isStopped) throw disposed(this.component.name)
-    this.assertOpen(this.needs())
+    if (this.owner.isStopping) this.assertOpen(this.needs())
   }
 
   protected create(deps: Deps, context: StartContext): unknown {
-    const create = (): unknown => this.definition.create!(deps, context)
-    return this.asBuilder(() => traced(this.label, 'create', create))
+    const outer = this.becomeBuilder()
+    try {
+      return traced(this.label, 'create', () => this.definition.create!(deps, context))
+    } finally {
+      this.owner.root.building = outer
+    }
   }
 }
 

@@ -29,14 +29,36 @@ export const asClass: typeof awilix.asClass = (Type, options) =>
 export const asFunction: typeof awilix.asFunction = (factory, options) =>
   awilix.asFunction(adopt(factory), options)
 
-/** `loadModules`, after a look at the exports of the ES modules that it is about to register. */
-export function adopting(loadModules: awilix.AwilixContainer['loadModules']) {
-  return (...[globs, options]: Parameters<typeof loadModules<boolean>>): unknown => {
-    if (!options?.esModules) return loadModules(globs, options)
-    const adoptions = awilix.listModules(globs, options).map(async ({ path }) => {
-      const exported = (await import(pathToFileURL(path).href)) as object
-      Object.values(exported).forEach(adopt)
-    })
-    return Promise.all(adoptions).then(() => loadModules(globs, options))
+/** What `container.build` builds, or nothing if it is neither a resolver nor a function. */
+export function toResolver(
+  target: unknown,
+  options: awilix.BuildResolverOptions<unknown> | undefined,
+): awilix.Resolver<unknown> | undefined {
+  if ((target as awilix.Resolver<unknown> | undefined)?.resolve) {
+    return target as awilix.Resolver<unknown>
   }
+  if (typeof target !== 'function') return undefined
+  return awilix.isClass(target)
+    ? asClass(target as awilix.Constructor<unknown>, options)
+    : asFunction(target as () => unknown, options)
+}
+
+/** awilix's `loadModules`, registering on `container`. */
+export function loadModules(
+  container: awilix.AwilixContainer,
+  ...[globs, options]: Parameters<awilix.AwilixContainer['loadModules']>
+): unknown {
+  const loader = awilix.createContainer(container.options)
+  loader.register = container.register
+  if (!options?.esModules) {
+    void loader.loadModules(globs, options)
+    return container
+  }
+  const adoptions = awilix.listModules(globs, options).map(async ({ path }) => {
+    const exported = (await import(pathToFileURL(path).href)) as object
+    Object.values(exported).forEach(adopt)
+  })
+  return Promise.all(adoptions)
+    .then(() => loader.loadModules(globs, options))
+    .then(() => container)
 }

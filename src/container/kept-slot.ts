@@ -26,9 +26,9 @@ export class KeptSlot extends DeclaredSlot {
   }
 
   supply(from: Registry): unknown {
-    return this.ready && !from.isScope && !from.isStopping
-      ? this.instance
-      : from.fetch(this.component.name)
+    // A scope's first use has to be noted, and a teardown may have closed it.
+    const isPlain = this.ready && (this.inUse || !from.isScope) && !from.isStopping
+    return isPlain ? this.instance : from.fetch(this.component.name)
   }
 
   prepare(): Step {

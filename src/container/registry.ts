@@ -1,22 +1,21 @@
 import type { AwilixContainer, ResolveOptions, Resolver } from 'awilix'
+import type { StopOptions } from '../lifecycle/lifecycle.js'
 import type { Teardown } from '../lifecycle/teardown.js'
 import { makeReady } from '../lifecycle/startup.js'
 import type { Task } from '../lifecycle/work.js'
 import { show } from '../text.js'
-import { type Component, OWN_RESOLVE, readComponents } from './component.js'
-import { tracingCradle } from './cradle.js'
+import { claim, type Closers } from './closers.js'
+import { type Component, readComponents } from './component.js'
+import { Facade } from './facade.js'
 import { readyHiddenNeeds } from './injection.js'
 import { KeptSlot } from './kept-slot.js'
 import { alreadyBuilt, disposed, registeredTooLate } from './mistakes.js'
 import { ResolverSlot } from './resolver-slot.js'
 import type { Root } from './root.js'
 import type { Slot } from './slot.js'
+import { toAwilix } from './to-awilix.js'
 import { TransientSlot } from './transient-slot.js'
 import type { Name } from './types.js'
-
-export const REGISTRY = Symbol('winddown.registry')
-
-type Adopted = AwilixContainer & { [REGISTRY]?: Registry }
 
 /** What winddown knows about one awilix container or scope: its components and their slots. */
 export abstract class Registry {
@@ -24,28 +23,23 @@ export abstract class Registry {
   abstract readonly teardown: Teardown | undefined
   abstract readonly isStopped: boolean
   readonly isScope: boolean
-  /** awilix's own members, as they were before ours took their places. */
-  readonly awilix: Pick<AwilixContainer, 'cradle' | 'resolve' | 'register' | 'createScope'>
-  /** Which slot closes each object, so that one under two names is closed once. */
-  closers: Map<unknown, Slot> | undefined
-  /** An awilix singleton took its dependencies from here, so its edges run through these slots. */
-  servedSingleton = false
+  readonly container: AwilixContainer
+  closers: Closers | undefined
   #components: Map<Name, Component> | undefined
   /** Its slots for components that were registered elsewhere. */
   #guests: Map<Component | Name, Slot> | undefined
   #registrations = 0
 
   constructor(
-    readonly container: AwilixContainer,
+    readonly awilix: AwilixContainer,
     readonly parent: Registry | undefined,
   ) {
-    const { cradle, resolve, register, createScope } = container
-    this.awilix = { cradle, resolve, register, createScope }
     this.isScope = parent !== undefined
-    const adopted: { cradle: object; [REGISTRY]?: Registry } = container
-    adopted[REGISTRY] = this
-    adopted.cradle = tracingCradle(this)
+    this.container = new Facade(this) as unknown as AwilixContainer
   }
+
+  abstract createScope(): Registry
+  abstract dispose(options: StopOptions): Promise<void>
 
   /** Changes whenever a name may have come to mean something else here. */
   get revision(): number {
@@ -54,7 +48,7 @@ export abstract class Registry {
 
   /** Whether it, or the container that it is a scope of, has begun to stop. */
   get isStopping(): boolean {
-    return this.teardown !== undefined || this.root.teardown !== undefined || this.isStopped
+    return this.teardown !== undefined || this.root.teardown !== undefined
   }
 
   register(first: unknown, second: unknown): void {
@@ -102,7 +96,7 @@ export abstract class Registry {
   }
 
   names(): string[] {
-    return Object.keys(this.container.registrations)
+    return Object.keys(this.awilix.registrations)
   }
 
   /** The slot that `name` means here. */
@@ -154,17 +148,7 @@ export abstract class Registry {
 
   /** Makes `slot` the one that closes its instance, unless another does that already. */
   claim(slot: Slot): boolean {
-    const { instance } = slot
-    const key = Object(instance) === instance ? instance : slot
-    const closers = (this.closers ??= new Map<unknown, Slot>())
-    const rival = closers.get(key) ?? this.root.closers?.get(key)
-    if (rival?.owner === this && !rival.isReplaced) {
-      rival.stage ??= slot.stage
-      slot.stage ??= rival.stage
-    }
-    if (rival && !this.#yields(rival, slot)) return false
-    if (rival) rival.hooks = undefined
-    closers.set(key, slot)
+    if (!claim(slot, (this.closers ??= new Map()))) return false
     this.replan()
     return true
   }
@@ -182,21 +166,6 @@ export abstract class Registry {
     this.root.lifecycle.work.addUntil(task, promise)
   }
 
-  /**
-   * Lets go of everything that it has closed. V8 keeps an awilix scope, and all that it refers to,
-   * until a full collection, so this halves what a request costs in garbage collection.
-   */
-  protected forget(): void {
-    this.container.cache.clear()
-    this.closers = undefined
-    if (!this.servedSingleton) this.#guests = undefined
-  }
-
-  #yields(rival: Slot, slot: Slot): boolean {
-    if (rival.owner !== this || rival.closing) return false
-    return expertise(slot) > (rival.isReplaced ? 0 : expertise(rival))
-  }
-
   #ownSlot(component: Component): Slot | undefined {
     return component.home === this ? component.slot : this.#guests?.get(guestKey(component))
   }
@@ -211,7 +180,7 @@ export abstract class Registry {
     if (old?.isBuilt && old.definition) throw alreadyBuilt(component)
     if (!component.definition) return
     // awilix would go on handing out what it has cached.
-    if (this.container.cache.has(component.name)) throw alreadyBuilt(component)
+    if (this.awilix.cache.has(component.name)) throw alreadyBuilt(component)
     if (this.isStopped) throw registeredTooLate(component)
   }
 
@@ -242,31 +211,4 @@ function createSlot(component: Component, owner: Registry): Slot {
 /** awilix caches a singleton by name, however many scopes register one. */
 function guestKey(component: Component): Component | Name {
   return component.lifetime === 'SINGLETON' ? component.name : component
-}
-
-/** An adapter knows more about closing an object than a hook does, and a hook than the default. */
-function expertise({ component: { definition } }: Slot): number {
-  if (definition?.adapter) return 2
-  return !definition || definition.dispose ? 1 : 0
-}
-
-/** The resolver that awilix holds for a component. It leads to the slot in the resolving scope. */
-function toAwilix(component: Component): Resolver<unknown> {
-  const { resolver, lifetime, home } = component
-  const viaSlot = (container: Adopted): unknown => {
-    const from = container[REGISTRY] ?? home
-    return from.slotOf(component).resolve(from)
-  }
-  if (!resolver) return { lifetime, isLeakSafe: component.isConstant, resolve: viaSlot }
-
-  // Programs vary and wrap what `getRegistration` gives them. What that builds is theirs to close.
-  function resolve(this: Resolver<unknown>, container: Adopted): unknown {
-    const isRegistered = this === copy && container[REGISTRY]?.lookUp(component.name) === component
-    return isRegistered
-      ? viaSlot(container)
-      : resolver!.resolve.call(this === copy ? resolver : this, container)
-  }
-  resolve[OWN_RESOLVE] = resolver.resolve
-  const copy = { ...resolver, resolve }
-  return resolver.lifetime ? Object.assign(copy, { lifetime }) : copy
 }

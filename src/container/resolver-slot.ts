@@ -22,7 +22,6 @@ export class ResolverSlot extends Slot {
     if (this.built || this.arriving) return owner.renew(component).resolve(from)
 
     this.context = from
-    if (from !== owner) from.servedSingleton = true
     this.#view = undefined
     const result = this.#run()
     component.isBuilt = true
@@ -56,6 +55,11 @@ export class ResolverSlot extends Slot {
 
   #run(): unknown {
     const view: unknown = (this.#view ??= new View(this.context, this))
-    return this.asBuilder(() => this.component.resolver!.resolve(view as AwilixContainer))
+    const outer = this.becomeBuilder()
+    try {
+      return this.component.resolver!.resolve(view as AwilixContainer)
+    } finally {
+      this.owner.root.building = outer
+    }
   }
 }

@@ -1,6 +1,6 @@
 import { expect } from 'chai'
 import sinon from 'sinon'
-import { asFunction, asValue, createContainer } from 'winddown'
+import { asFunction, asValue, createContainer, define } from 'winddown'
 import { rejection, thrown } from '../support/parts.mjs'
 
 describe('components', () => {
@@ -45,6 +45,12 @@ describe('components', () => {
     register('user', { dependsOn: [name], create: (deps) => deps[name] + 1 })
     await start()
     expect([resolve('user'), plan()]).to.deep.equal([2, [['Symbol(db)']]])
+  })
+
+  it('can be defined once, and registered on several containers', () => {
+    const counter = define({ dependsOn: ['start'], create: ({ start }) => ({ n: start }) })
+    const build = (start) => createContainer().register({ start: { value: start }, counter })
+    expect([build(1).cradle.counter, build(2).cradle.counter]).to.deep.equal([{ n: 1 }, { n: 2 }])
   })
 
   it('learns an edge from a create that resolves through the container', async () => {
