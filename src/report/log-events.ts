@@ -1,7 +1,7 @@
 import type { Events, Pending } from '../lifecycle/events.js'
 import type { Lifecycle } from '../lifecycle/lifecycle.js'
 import { ShutdownError } from '../lifecycle/report.js'
-import { abridge } from '../text.js'
+import { abridge, count } from '../text.js'
 import { type Level, type Line, log, type Logger } from './logger.js'
 import { headline, waterfall } from './waterfall.js'
 import { duration } from './words.js'
@@ -59,6 +59,11 @@ export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
     on('stopped', ({ report }) => {
       const { ok, reason, timedOut, durationMs, components } = report
       const summary = { ok, reason, timedOut, durationMs }
+      if (ok && reason === 'start failed') {
+        // As a log's last line, "clean" would pass for success.
+        const message = `Start-up failed. Closed ${count(components.length, 'component')}`
+        return ['info', { message, fields: summary }]
+      }
       if (ok) return ['info', { message: headline(report), fields: summary }]
       const culprits = components.filter(({ status }) => status !== 'disposed').slice(0, MOST)
       // Their errors have had lines of their own, and collectors split a long line.
