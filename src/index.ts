@@ -1,6 +1,7 @@
 export * as adapters from './adapters/index.js'
 export { createContainer } from './container/container.js'
 export { define } from './container/define.js'
+export { toMermaid } from './container/diagram.js'
 export type {
   Container,
   ContainerOptions,
@@ -28,7 +29,6 @@ export { probes, type Probe, type Probes } from './process/probes.js'
 export { run, shutdownOnSignal, type RunOptions } from './process/run.js'
 export type { ProcessOptions, ShutdownHandle } from './process/supervisor.js'
 export type { Logger } from './report/logger.js'
-export { toMermaid } from './report/mermaid.js'
 export { formatReport } from './report/waterfall.js'
 
 // The rest of awilix, so that its users change one import.

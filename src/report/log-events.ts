@@ -61,7 +61,7 @@ export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
       const summary = { ok, reason, timedOut, durationMs }
       if (ok && reason === 'start failed') {
         // As a log's last line, "clean" would pass for success.
-        const message = `Start-up failed. Closed ${count(components.length, 'component')}`
+        const message = `Closed ${count(components.length, 'component')} after the failed start`
         return ['info', { message, fields: summary }]
       }
       if (ok) return ['info', { message: headline(report), fields: summary }]
