@@ -76,12 +76,13 @@ for (const [source, specifierFor] of Object.entries(SOURCES)) {
       expect([isLoadedBy('winddown'), isLoadedBy('winddown/decorators')]).to.eql([false, true])
     })
 
-    it('has one built file for each source file', () => {
+    it('has a declaration for each source file, and a script for each entry point', () => {
       const modulesIn = (folder, extension) =>
         readdirSync(join(project, 'node_modules/winddown', folder), { recursive: true })
           .filter((file) => file.endsWith(extension))
           .map((file) => file.slice(0, -extension.length))
-      expect(modulesIn('dist', '.js')).to.have.members(modulesIn('src', '.ts'))
+      expect(modulesIn('dist', '.d.ts')).to.have.members(modulesIn('src', '.ts'))
+      expect(modulesIn('dist', '.js')).to.have.members(['index', 'decorators/index'])
     })
   })
 }
