@@ -43,7 +43,8 @@ const container = createContainer()
 
 function serve(request, response) {
   const scope = container.createScope()
-  // 'close' comes after the reply, and also if the client leaves before it.
+  // 'close' also comes if the client leaves, under a running handler. That is safe only because a
+  // Transaction refuses all use once it has ended.
   response.once('close', () => void scope.dispose().catch(console.error))
   handle(request, scope).then(
     (body) => response.end(`${JSON.stringify(body)}\n`),

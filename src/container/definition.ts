@@ -60,9 +60,12 @@ export function checkDefinition(
   if (typeof definition !== 'object' || definition === null) {
     refuse(`is ${show(definition)}. Pass { create }, { value } or an awilix resolver.`)
   }
-  checkFields(definition, FIELDS, subject)
-
   const fields = definition as Definition
+  if (!('create' in fields || 'value' in fields) && isInstance(fields)) {
+    refuse('looks like an instance, not a definition. Pass { value: instance }.')
+  }
+  checkFields(fields, FIELDS, subject)
+
   const hasValue = fields.create ? fields.value !== undefined : 'value' in fields
   if (fields.create && hasValue) refuse('has both create and value. Keep one of them.')
   if (!fields.create && !hasValue) refuse('has neither create nor value. Add one of them.')
@@ -77,4 +80,9 @@ export function checkDefinition(
         `run. Make it scoped or a singleton, or remove ${hook}.`,
     )
   }
+}
+
+function isInstance(object: object): boolean {
+  const prototype: unknown = Object.getPrototypeOf(object)
+  return prototype !== null && Object.getPrototypeOf(prototype) !== null
 }

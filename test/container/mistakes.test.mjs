@@ -21,6 +21,7 @@ describe('mistakes', () => {
       [{ create, value: 1 }, 'INVALID_DEFINITION', "'a' has both create and value"],
       [{ dispose() {} }, 'INVALID_DEFINITION', "'a' has neither create nor value"],
       [undefined, 'INVALID_DEFINITION', "'a' is undefined"],
+      [new Map(), 'INVALID_DEFINITION', 'Pass { value: instance }'],
       [class Plain {}, 'INVALID_DEFINITION', 'an awilix resolver'],
       [{ create, dispose: 'close' }, 'INVALID_FIELD', "dispose must be a function, got 'close'"],
       [{ create, dependsOn: 'db' }, 'INVALID_FIELD', 'dependsOn must be an array of names'],
