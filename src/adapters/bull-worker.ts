@@ -1,9 +1,9 @@
 import { WinddownError } from '../errors.js'
 import { aDuration, checkFields } from '../fields.js'
 import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
-import { count, show } from '../text.js'
+import { count } from '../text.js'
 import { type BullResource, dropOwnConnection, hasReachedRedis } from './bull-connection.js'
-import { requireMethod } from './methods.js'
+import { requireMethod, subjectOf } from './methods.js'
 import { abandon, succeedsWithin, until } from './waiting.js'
 
 export interface BullWorker extends BullResource {
@@ -97,9 +97,8 @@ function activeJobs(worker: BullWorker): number {
 /** A Queue has `pause()` too, but that one stops every worker everywhere, and outlives us. */
 function refuseQueue(worker: BullWorker, context: AttachContext | undefined): void {
   if (!('obliterate' in worker)) return
-  const subject = context ? `Component ${show(context.name)}` : 'The instance'
   throw new WinddownError(
     'INVALID_DEFINITION',
-    `${subject} is a BullMQ Queue, not a Worker. Close it as a queue, with adapters.bullQueue().`,
+    `${subjectOf(context)} is a BullMQ Queue, not a Worker. Close it as a queue, with adapters.bullQueue().`,
   )
 }

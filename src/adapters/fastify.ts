@@ -1,10 +1,10 @@
 import { AsyncResource } from 'node:async_hooks'
 import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
+import { noop } from '../lifecycle/async.js'
 import { serverHooks } from './http/attach.js'
 import { checkHttpOptions, Drain, type HttpOptions } from './http/drain.js'
 import { hidden, isNodeServer, type NodeServer } from './http/internals.js'
 import { Listening } from './http/listening.js'
-import { ignore } from './http/override.js'
 import { requireServer } from './http/refuse.js'
 
 /** A Fastify instance. The `never` fields rule out ws, socket.io, BullMQ and Redis clients. */
@@ -83,7 +83,7 @@ function attachApp(app: App, options: HttpOptions, context: AttachContext | unde
     inDisposeHook = AsyncResource.bind(inDisposeHook)
     keepContainerInContext(app, inDisposeHook)
     if (app.initialConfig.forceCloseConnections === true) {
-      for (const server of servers) server.closeAllConnections = ignore
+      for (const server of servers) server.closeAllConnections = noop
     }
     // A `preClose` hook may be what ends a long poll, so it cannot wait for the last request.
     await (state.listening && hasPreClose(app) ? drain.quiet() : drain.finish())

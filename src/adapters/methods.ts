@@ -2,6 +2,11 @@ import { WinddownError } from '../errors.js'
 import type { AttachContext } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 
+/** How an error speaks of the instance. Outside a container it has no name. */
+export function subjectOf(context: AttachContext | undefined): string {
+  return context ? `Component ${show(context.name)}` : 'The instance'
+}
+
 /** Refuses an instance that has none of the methods with which `adapter` could close it. */
 export function requireMethod(
   adapter: string,
@@ -11,11 +16,10 @@ export function requireMethod(
 ): void {
   const members = instance as Record<string, unknown> | null | undefined
   if (methods.some((method) => typeof members?.[method] === 'function')) return
-  const subject = context ? `Component ${show(context.name)}` : 'The instance'
   const wanted = methods.map((method) => `${method}()`).join(' or ')
   throw new WinddownError(
     'MISSING_METHOD',
-    `${subject} has no ${wanted}, which adapters.${adapter}() needs. ` +
+    `${subjectOf(context)} has no ${wanted}, which adapters.${adapter}() needs. ` +
       'Pass the object that the adapter is for, or write a dispose hook instead.',
   )
 }

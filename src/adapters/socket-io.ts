@@ -5,6 +5,7 @@ import { attachServer, type ServerHooks } from './http/attach.js'
 import { isWatched, PATIENCE_MS } from './http/drain.js'
 import { isNodeServer } from './http/internals.js'
 import { requireServer } from './http/refuse.js'
+import { succeedsWithin } from './waiting.js'
 
 /** A socket.io `Server`. The `never` fields rule out Fastify, ws, BullMQ and Redis clients. */
 export interface SocketIoLike {
@@ -59,7 +60,10 @@ export function socketIo(): Adapter<SocketIoLike> {
         quiesce: () => ownServer()?.quiesce(),
         async dispose() {
           ownServer()?.quiesce()
-          if (io.engine) await flush(refuseNewClients(io.engine))
+          if (io.engine) {
+            refuseNewClients(io.engine)
+            await flush(io.engine)
+          }
           await closeAlone(io)
           await own?.dispose()
         },
@@ -77,11 +81,10 @@ export function socketIo(): Adapter<SocketIoLike> {
 }
 
 /** A handshake can still arrive on a kept connection, and its long poll would hold up the drain. */
-function refuseNewClients(engine: Engine): Engine {
+function refuseNewClients(engine: Engine): void {
   engine.use(({ url }, _response, next) => {
     next(/[?&]sid=/.test(url) ? undefined : new Error('The server is shutting down.'))
   })
-  return engine
 }
 
 /** Closing discards the packets that a client has yet to be sent. */
@@ -89,10 +92,7 @@ async function flush(engine: Engine): Promise<void> {
   const sent = Object.values(engine.clients)
     .filter((client) => client.writeBuffer.length > 0)
     .map((client) => new Promise((resolve) => client.once('drain', resolve).once('close', resolve)))
-  let timer: NodeJS.Timeout | undefined
-  const overdue = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE_MS)))
-  await Promise.race([Promise.all(sent), overdue])
-  clearTimeout(timer)
+  await succeedsWithin(PATIENCE_MS, Promise.all(sent))
 }
 
 /** `io.close()` also closes the namespaces' adapters, but must not find the HTTP server. */

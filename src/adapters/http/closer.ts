@@ -1,5 +1,6 @@
+import { noop } from '../../lifecycle/async.js'
 import type { NodeServer } from './internals.js'
-import { ignore, override } from './override.js'
+import { override } from './override.js'
 
 export type CloseCallback = (error?: Error) => void
 
@@ -37,7 +38,7 @@ export class Closer {
     // oxlint-disable-next-line typescript/unbound-method
     const diverting = new Proxy(server.close, {
       apply: (plain, self, args: [CloseCallback?]) =>
-        this.#divert?.(args[0] ?? ignore) ? self : Reflect.apply(plain, self, args),
+        this.#divert?.(args[0] ?? noop) ? self : Reflect.apply(plain, self, args),
     })
     this.#restore = override(server, 'close', diverting)
   }
@@ -46,7 +47,7 @@ export class Closer {
     const divert = this.#divert
     this.#divert = undefined
     // `close` calls this, which drops sockets that have a request on its way or a reply unsent.
-    const restore = override(this.server, 'closeIdleConnections', ignore)
+    const restore = override(this.server, 'closeIdleConnections', noop)
     const closing = close(this.server)
     restore()
     this.#divert = divert

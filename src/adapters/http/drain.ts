@@ -1,5 +1,6 @@
 import { aDuration, checkFields } from '../../fields.js'
 import type { AttachContext } from '../../lifecycle/adapter.js'
+import { noop } from '../../lifecycle/async.js'
 import { count } from '../../text.js'
 import { AbandonedHandlers } from './abandoned.js'
 import { Closer, type Divert } from './closer.js'
@@ -120,7 +121,7 @@ export class Drain {
   }
 
   force(): void {
-    this.finish().catch(() => {}) // Whoever called `finish` first has the error.
+    this.finish().catch(noop) // Whoever called `finish` first has the error.
     this.#settle()
     for (const connection of this.#traffic.connections()) connection.destroy()
   }

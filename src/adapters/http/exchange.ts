@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events'
-import { ignore } from './override.js'
+import { noop } from '../../lifecycle/async.js'
 
 /** As much of a request as the log needs. It holds on to nothing else. */
 export interface RequestLine {
@@ -39,7 +39,7 @@ export function isEventStream(exchange: Exchange): boolean {
 export function endEventStream({ reply }: Exchange): void {
   if (endedByUs.has(reply)) return
   endedByUs.add(reply)
-  reply.on('error', ignore)
+  reply.on('error', noop)
   reply.end()
   reply.write = (...args: unknown[]) => {
     const callback = args.at(-1)

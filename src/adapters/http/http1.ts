@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http'
+import { noop } from '../../lifecycle/async.js'
 import { cut, type Connection, type OnAbandoned } from './connection.js'
 import type { Exchange, RequestLine } from './exchange.js'
 import type { NodeResponse, NodeSocket } from './internals.js'
-import { ignore } from './override.js'
 
 /**
  * An HTTP/1 socket, or one that has yet to finish its TLS handshake. The socket itself knows which
@@ -65,7 +65,7 @@ export class Http1Connection implements Connection {
   }
 
   end(): void {
-    this.#socket.on('error', ignore).end()
+    this.#socket.on('error', noop).end()
   }
 
   destroy(): void {

@@ -13,5 +13,3 @@ export function override<T extends object, K extends keyof T>(
     else delete target[key]
   }
 }
-
-export function ignore(): void {}

@@ -1,7 +1,6 @@
 import { WinddownError } from '../../errors.js'
 import type { AttachContext } from '../../lifecycle/adapter.js'
-import { show } from '../../text.js'
-import { requireMethod } from '../methods.js'
+import { requireMethod, subjectOf } from '../methods.js'
 import { isNodeServer } from './internals.js'
 
 type ServerAdapter = 'http' | 'fastify' | 'ws' | 'socketIo'
@@ -19,8 +18,7 @@ export function requireServer(
   if (kind === undefined || kind === adapter) {
     return requireMethod(adapter, instance, ['close'], context)
   }
-  const subject = context ? `Component ${show(context.name)}` : 'The instance'
-  throw new WinddownError('MISSING_METHOD', `${subject} ${ADVICE[kind]}`)
+  throw new WinddownError('MISSING_METHOD', `${subjectOf(context)} ${ADVICE[kind]}`)
 }
 
 const ADVICE = {
