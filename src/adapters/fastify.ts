@@ -1,11 +1,14 @@
 import { AsyncResource } from 'node:async_hooks'
+import { promisify } from 'node:util'
 import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
 import { noop } from '../lifecycle/async.js'
 import { serverHooks } from './http/attach.js'
 import { checkHttpOptions, Drain, type HttpOptions } from './http/drain.js'
 import { hidden, isNodeServer, type NodeServer } from './http/internals.js'
 import { Listening } from './http/listening.js'
+import { override } from './http/override.js'
 import { requireServer } from './http/refuse.js'
+import { succeedsWithin } from './waiting.js'
 
 /** A Fastify instance. The `never` fields rule out ws, socket.io, BullMQ and Redis clients. */
 export interface FastifyLike {
@@ -17,7 +20,7 @@ export interface FastifyLike {
 
 interface App extends FastifyLike {
   readonly server: NodeServer
-  readonly initialConfig: { readonly forceCloseConnections?: unknown }
+  readonly initialConfig: { readonly pluginTimeout: number }
   /** Put there by @fastify/awilix. */
   diContainer?: { dispose(): unknown }
 }
@@ -28,6 +31,8 @@ interface State {
   /** Makes a `listen()` that is under way bind nothing more. */
   aborted?: boolean
 }
+
+type Hook = (done?: (error: unknown) => void) => unknown
 
 /** Drains a Fastify instance, and runs its `onClose` hooks after the last handler. */
 export function fastify(options: HttpOptions = {}): Adapter<FastifyLike> {
@@ -45,7 +50,8 @@ export function fastify(options: HttpOptions = {}): Adapter<FastifyLike> {
 
 /**
  * `app.close()` answers new requests with 503, runs `preClose`, closes the server and, when that
- * calls back, runs `onClose`. So it is called as late as can be, and the callback is ours to make.
+ * calls back, runs `onClose`. So it is called only after the drain. If the application calls it
+ * sooner, that callback is ours to make.
  */
 function attachApp(app: App, options: HttpOptions, context: AttachContext | undefined): Attachment {
   const state = hidden<State>(app, 'fastify.state')!
@@ -63,15 +69,16 @@ function attachApp(app: App, options: HttpOptions, context: AttachContext | unde
     hooks.dispose().then(proceed, proceed)
     return true
   })
-  const servers = [app.server]
+  // Fastify closes these as soon as the first server is empty, by force if it was told to.
+  const extraServers: NodeServer[] = []
   forEachExtraServer(app, (server) => {
-    servers.push(server)
-    // Fastify closes these as soon as the first server is empty.
+    extraServers.push(server)
     drain.watch(server, () => drain.stopped)
   })
 
   function quiesce(): void {
     state.aborted = true
+    for (const server of extraServers) server.closeAllConnections = noop
     hooks.quiesce()
   }
 
@@ -82,13 +89,12 @@ function attachApp(app: App, options: HttpOptions, context: AttachContext | unde
 
     inDisposeHook = AsyncResource.bind(inDisposeHook)
     keepContainerInContext(app, inDisposeHook)
-    if (app.initialConfig.forceCloseConnections === true) {
-      for (const server of servers) server.closeAllConnections = noop
-    }
     // A `preClose` hook may be what ends a long poll, so it cannot wait for the last request.
-    await (state.listening && hasPreClose(app) ? drain.quiet() : drain.finish())
-    await app.close()
-    await drain.finish()
+    const scopes = state.listening ? scopesWithPreClose(app) : []
+    if (scopes.length > 0) await drain.quiet()
+    for (const scope of scopes) if (!state.closing) await runPreClose(scope, context)
+    await hooks.dispose()
+    await closeDrained(app)
   }
 
   return { ...hooks, quiesce, dispose }
@@ -110,11 +116,31 @@ function forEachExtraServer(app: App, visit: (server: NodeServer) => void): void
   }
 }
 
-function hasPreClose(scope: object): boolean {
-  return (
-    hidden<{ preClose: unknown[] }>(scope, 'fastify.hooks')!.preClose.length > 0 ||
-    hidden<object[]>(scope, 'fastify.children')!.some(hasPreClose)
-  )
+function preCloseHooks(scope: App): Hook[] {
+  return hidden<{ preClose: Hook[] }>(scope, 'fastify.hooks')!.preClose
+}
+
+function scopesWithPreClose(scope: App): App[] {
+  const below = hidden<App[]>(scope, 'fastify.children')!.flatMap(scopesWithPreClose)
+  return preCloseHooks(scope).length > 0 ? [scope, ...below] : below
+}
+
+/** Runs the `preClose` hooks as `app.close()` would, but without its 503s, and takes them from it. */
+async function runPreClose(scope: App, context: AttachContext | undefined): Promise<void> {
+  const limitMs = scope.initialConfig.pluginTimeout || (context?.timeoutMs ?? 30_000)
+  for (const hook of preCloseHooks(scope).splice(0)) {
+    const run = async () => (hook.length === 1 ? promisify(hook) : hook).call(scope)
+    if (!(await succeedsWithin(limitMs, run()))) context?.warn('a preClose hook failed or hung')
+  }
+}
+
+/** Closing the server again would wait for any socket that was upgraded before we attached. */
+async function closeDrained(app: App): Promise<void> {
+  const restore = override(app.server, 'close', (callback) => {
+    callback?.()
+    return app.server
+  })
+  await Promise.resolve(app.close()).finally(restore)
 }
 
 /**

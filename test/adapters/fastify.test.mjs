@@ -25,6 +25,7 @@ import {
   sleep,
   takenPort,
   until,
+  UPGRADE,
 } from './http-support.mjs'
 
 const SLOW = head('POST /slow', 'Content-Length: 0')
@@ -114,6 +115,23 @@ describe('adapters.fastify', () => {
         expect(await client.closed).to.match(/^HTTP\/1.1 200.*Connection: close.*ok$/s)
       })
 
+      it('serves the request that follows a long download', async () => {
+        const built = create()
+        const rows = new PassThrough()
+        built.app.get('/export', async () => rows)
+        const { hooks } = await serve(built, { idleGraceMs: 60_000 })
+        const { client } = await begin(built.app.server, head('GET /export'))
+        rows.write('row')
+        await client.receives('row')
+        const disposed = hooks.dispose()
+        await sleep(1100)
+        rows.end()
+        await client.receives('0\r\n\r\n')
+        client.send(head('GET /'))
+        await disposed
+        expect(await client.closed).to.match(/ok$/)
+      })
+
       it('runs onClose after a handler whose client has left', async () => {
         const built = create()
         const { hooks } = await serve(built)
@@ -154,23 +172,6 @@ describe('adapters.fastify', () => {
     })
   }
 
-  it('serves the request that follows a long download', async () => {
-    const built = build()
-    const rows = new PassThrough()
-    built.app.get('/export', async () => rows)
-    const { hooks } = await serve(built, { idleGraceMs: 60_000 })
-    const { client } = await begin(built.app.server, head('GET /export'))
-    rows.write('row')
-    await client.receives('row')
-    const disposed = hooks.dispose()
-    await sleep(1100)
-    rows.end()
-    await client.receives('0\r\n\r\n')
-    client.send(head('GET /'))
-    await disposed
-    expect(await client.closed).to.match(/ok$/)
-  })
-
   it('lets preClose end a long poll and an endless stream', async () => {
     const built = build()
     const feed = new PassThrough()
@@ -187,6 +188,37 @@ describe('adapters.fastify', () => {
     await hooks.dispose()
     expect(await poll.client.closed).to.match(/late$/)
     expect(await stream.client.closed).to.match(/bye\r\n0\r\n\r\n$/)
+  })
+
+  it('runs each preClose hook once, on its own scope, past one that fails or hangs', async () => {
+    const built = build({ pluginTimeout: 200 })
+    const { app, log } = built
+    app.decorate('owner', 'root')
+    app.addHook('preClose', () => Promise.reject(new Error('no')))
+    app.addHook('preClose', (_done) => {})
+    app.addHook('preClose', function (done) {
+      setImmediate(() => done(void log.push(this.owner)))
+    })
+    app.register(async (scope) => {
+      scope.decorate('owner', 'plugin').addHook('preClose', async function () {
+        log.push(this.owner)
+      })
+    })
+    const { hooks } = await serve(built)
+    await hooks.dispose()
+    expect(log).to.eql(['root', 'plugin', 'onClose'])
+    expect(hooks.warnings).to.eql(Array(2).fill('a preClose hook failed or hung'))
+  })
+
+  it('is not held up by a socket that was upgraded before it attached', async () => {
+    const { app, log } = build()
+    await app.listen({ port: 0, host: HOST })
+    const client = await connect(app.server.address().port)
+    client.send(head('GET /', ...UPGRADE))
+    const [, socket] = await once(app.server, 'upgrade')
+    defer(() => socket.destroy())
+    await attach(adapters.fastify(), app).dispose()
+    expect(log).to.eql(['onClose'])
   })
 
   it('ends an event stream cleanly', async () => {
