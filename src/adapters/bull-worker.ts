@@ -29,8 +29,9 @@ export function bullWorker(options: BullWorkerOptions = {}): Adapter<BullWorker>
     stage: 'worker',
     attach(worker, context) {
       requireMethod('bullWorker', worker, ['close'], context)
-      if (!worker.pause) return { dispose: () => worker.close() }
       refuseQueue(worker, context)
+      const canBeManaged = worker.pause && (worker.opts ?? worker.cancelAllJobs)
+      if (!canBeManaged) return { dispose: () => worker.close() }
       return manage(worker, pauseAfterMs, context?.timeoutMs ?? 30_000)
     },
   }

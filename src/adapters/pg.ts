@@ -27,6 +27,7 @@ interface Pool {
   readonly ended: boolean
   /** The pool's events would miss a client that was checked out before `attach`. */
   readonly _clients: readonly Client[]
+  readonly _pendingQueue: { callback(error: Error): void }[]
   _remove(client: Client, removed: () => void): void
   _pulseQueue(): void
   on(event: 'remove', listener: (client: Client) => void): unknown
@@ -39,7 +40,8 @@ export function pg(): Adapter<PgPool> {
     stage: 'database',
     attach(instance, context) {
       requireMethod('pg', instance, ['end'], context)
-      if ('_pulseQueue' in instance) return managePool(instance as Pool, context)
+      // Instance fields, as a stub made from the class has all of its methods.
+      if ('_pendingQueue' in instance) return managePool(instance as Pool, context)
       if ('_queryable' in instance) return manageClient(instance as Client)
       return { dispose: () => instance.end() }
     },

@@ -44,7 +44,8 @@ export function redis(): Adapter<RedisClient> {
     attach(instance, context) {
       requireMethod('redis', instance, ['quit', 'close'], context)
       const client: AnyClient = instance
-      if ('isOpen' in client && client.destroy) return manageNodeRedis(client as NodeRedis)
+      if ('isOpen' in client && client.close && client.destroy)
+        return manageNodeRedis(client as NodeRedis)
       if ('status' in client && client.disconnect) return manageIoredis(client as Ioredis)
       const force = client.destroy?.bind(client) ?? client.disconnect?.bind(client)
       return {

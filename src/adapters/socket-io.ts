@@ -43,6 +43,7 @@ export function socketIo(): Adapter<SocketIoLike> {
     stage: 'server',
     attach(instance, context) {
       requireServer('socketIo', instance, context)
+      if (!('_nsps' in instance)) return { dispose: () => instance.close() }
       const io = instance as Server
       let own: ServerHooks | undefined
       // An HTTP server that has no adapter, as after `new Server(port)`, is ours to drain.
@@ -98,12 +99,12 @@ async function flush(engine: Engine): Promise<void> {
 /** `io.close()` also closes the namespaces' adapters, but must not find the HTTP server. */
 async function closeAlone(io: Server): Promise<void> {
   // It throws if it was never attached, and so has no engine.
-  if ('sockets' in io && !io.engine) return
+  if (!io.engine) return
   const { httpServer } = io
-  if (httpServer) io.httpServer = undefined
+  io.httpServer = undefined
   try {
     await io.close()
   } finally {
-    if (httpServer) io.httpServer = httpServer
+    io.httpServer = httpServer
   }
 }

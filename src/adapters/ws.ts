@@ -3,6 +3,7 @@ import type { Adapter } from '../lifecycle/adapter.js'
 import { count } from '../text.js'
 import type { NotAPromise } from './http.js'
 import { attachServer } from './http/attach.js'
+import { close } from './http/closer.js'
 import { PATIENCE_MS } from './http/drain.js'
 import type { NodeServer } from './http/internals.js'
 import { requireServer } from './http/refuse.js'
@@ -21,8 +22,9 @@ interface Client extends EventEmitter {
 }
 
 interface WebSocketServer extends WebSocketServerLike, EventEmitter {
+  readonly _state: number
   readonly clients?: Set<Client>
-  readonly options?: { readonly port?: number | null; readonly clientTracking?: boolean }
+  readonly options: { readonly port: number | null }
   readonly _server?: NodeServer | null
 }
 
@@ -32,11 +34,12 @@ export function ws(): Adapter<WebSocketServerLike> {
     stage: 'server',
     attach(instance, context) {
       requireServer('ws', instance, context)
+      if (!('_state' in instance)) return { dispose: () => close(instance) }
       const wss = instance as WebSocketServer
       const clients = clientsOf(wss)
       // Given a port, ws makes an HTTP server that nobody else can close.
       const own =
-        wss.options?.port != null && wss._server
+        wss.options.port != null && wss._server
           ? attachServer(wss._server, {}, context, wss)
           : undefined
       const terminate = () => clients.forEach((client) => client.terminate())
@@ -62,14 +65,13 @@ export function ws(): Adapter<WebSocketServerLike> {
   }
 }
 
+/** With `clientTracking: false`, ws keeps no list. */
 function clientsOf(wss: WebSocketServer): Set<Client> {
   if (wss.clients) return wss.clients
   const clients = new Set<Client>()
-  if (wss.options?.clientTracking === false) {
-    wss.on('connection', (client: Client) => {
-      clients.add(client.once('close', () => clients.delete(client)))
-    })
-  }
+  wss.on('connection', (client: Client) => {
+    clients.add(client.once('close', () => clients.delete(client)))
+  })
   return clients
 }
 
