@@ -52,6 +52,21 @@ describe("the stubs of users' tests", () => {
     })
   }
 
+  for (const adapter of ['http', 'ws']) {
+    it(`${adapter}() takes a promise from a close that has no callback`, async () => {
+      await expectExit(0, adapter, { close: sinon.stub().resolves() })
+      fake.exit.resetHistory()
+      await expectExit(1, adapter, { close: sinon.stub().rejects() })
+    })
+  }
+
+  it('http() waits for the callback of an async close that names one', async () => {
+    const value = { close: async (done) => void setTimeout(done, 50) }
+    const container = createContainer().register('stub', { value, adapter: adapters.http() })
+    await Promise.all([container.dispose(), fake.clock.tickAsync(50)])
+    expect(container.report.durationMs).to.equal(50)
+  })
+
   it('bullWorker() does not retry the close of one that merely has pause', async () => {
     const close = sinon.stub().rejects()
     await expectExit(1, 'bullWorker', { ...spies('pause', 'disconnect'), close })

@@ -1,4 +1,4 @@
-import { noop } from '../../lifecycle/async.js'
+import { isThenable, noop } from '../../lifecycle/async.js'
 import type { NodeServer } from './internals.js'
 import { override } from './override.js'
 
@@ -12,10 +12,12 @@ export interface Closable {
 /** Calls `close` at once. A server that was not running is as closed as we want it. */
 export function close(server: Closable): Promise<void> {
   return new Promise((resolve, reject) => {
-    server.close((error) => {
+    const result = server.close((error) => {
       if (error && (error as NodeJS.ErrnoException).code !== 'ERR_SERVER_NOT_RUNNING') reject(error)
       else resolve()
     })
+    // A stand-in may answer with a promise instead, as `sinon.stub().resolves()` does.
+    if (isThenable(result)) result.then(() => server.close.length === 0 && resolve(), reject)
   })
 }
 
