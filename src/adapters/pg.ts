@@ -73,6 +73,9 @@ function managePool(pool: Pool, context: AttachContext | undefined): Attachment 
         pool._remove(client, () => pool._pulseQueue())
         client.connection?.stream.destroy?.()
       }
+      for (const waiter of pool._pendingQueue.splice(0)) {
+        waiter.callback(new Error('The pool was closed by force before a client was free.'))
+      }
     },
 
     pending() {

@@ -117,11 +117,12 @@ describe('adapters.pg()', () => {
       const running = rejection(pool.query('SELECT 1'))
       await eventually(() => pool.idleCount === 0)
       pool.query('SELECT 2').catch(ignore)
-      pool.query('SELECT 3').catch(ignore)
+      const waiting = [pool.query('SELECT 3'), pool.connect()].map(rejection)
       const hooks = manage(pool)
       await expectPending(hooks.dispose())
       await hooks.force()
       expect(await running).to.be.an('error')
+      for (const error of await Promise.all(waiting)) expect(error.message).to.include('by force')
       await eventually(() => pool.ended)
     }),
   )
