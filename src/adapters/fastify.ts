@@ -69,16 +69,17 @@ function attachApp(app: App, options: HttpOptions, context: AttachContext | unde
     hooks.dispose().then(proceed, proceed)
     return true
   })
-  // Fastify closes these as soon as the first server is empty, by force if it was told to.
-  const extraServers: NodeServer[] = []
+  const servers = [app.server]
   forEachExtraServer(app, (server) => {
-    extraServers.push(server)
+    servers.push(server)
+    // Fastify closes these as soon as the first server is empty.
     drain.watch(server, () => drain.stopped)
   })
 
   function quiesce(): void {
     state.aborted = true
-    for (const server of extraServers) server.closeAllConnections = noop
+    // With `forceCloseConnections`, Fastify would cut requests off with this.
+    for (const server of servers) server.closeAllConnections = noop
     hooks.quiesce()
   }
 

@@ -377,7 +377,7 @@ describe('adapters.fastify', () => {
     })
 
     it("drains under the definition's own dispose", async () => {
-      const built = build()
+      const built = build({ forceCloseConnections: true })
       const container = contain(built, { dispose: (app) => app.close() })
       await container.start()
       const { client } = await begin(built.app.server, SLOW)
