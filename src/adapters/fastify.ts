@@ -20,7 +20,10 @@ export interface FastifyLike {
 
 interface App extends FastifyLike {
   readonly server: NodeServer
-  readonly initialConfig: { readonly pluginTimeout: number }
+  readonly initialConfig: {
+    readonly pluginTimeout: number
+    readonly forceCloseConnections?: unknown
+  }
   /** Put there by @fastify/awilix. */
   diContainer?: { dispose(): unknown }
 }
@@ -78,8 +81,9 @@ function attachApp(app: App, options: HttpOptions, context: AttachContext | unde
 
   function quiesce(): void {
     state.aborted = true
-    // With `forceCloseConnections`, Fastify would cut requests off with this.
-    for (const server of servers) server.closeAllConnections = noop
+    if (app.initialConfig.forceCloseConnections === true) {
+      for (const server of servers) server.closeAllConnections = noop
+    }
     hooks.quiesce()
   }
 

@@ -323,6 +323,15 @@ describe('adapters.fastify', () => {
     expect((await rejection(hooks.dispose())).message).to.equal('no')
   })
 
+  it("leaves closeAllConnections to the application's own force hook", async () => {
+    const built = build()
+    const { hooks } = await serve(built)
+    const { client } = await begin(built.app.server, SLOW)
+    hooks.quiesce()
+    built.app.server.closeAllConnections()
+    expect(await client.closed).to.equal('')
+  })
+
   it('runs onClose once forced', async () => {
     const built = build()
     const { hooks } = await serve(built)
