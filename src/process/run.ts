@@ -35,7 +35,11 @@ export async function run<Cradle>(
   const root = rootOf(container)
   const supervisor = new Supervisor(root, options)
   const { main } = options
-  if (!main) return start(root, supervisor).then(() => supervisor.handle)
+  if (!main) {
+    await start(root, supervisor)
+    if (supervisor.isWatching) supervisor.closeWhenIdle()
+    return supervisor.handle
+  }
 
   supervisor.script = runScript(root, supervisor, (signal) => main(container.cradle, { signal }))
   await supervisor.script

@@ -86,6 +86,15 @@ export class Supervisor implements Party {
     return this.#exit.done
   }
 
+  /** On an empty event loop, Node would exit 0 with nothing closed. */
+  closeWhenIdle(): void {
+    const onIdle = (): void => {
+      if (!this.lifecycle.teardown) void this.shutdown('nothing left to do', true)
+    }
+    this.#handlers.set('beforeExit', onIdle)
+    process.on('beforeExit', onIdle)
+  }
+
   onSignal(signal: string): void {
     if (!this.#exit) return void this.shutdown(signal)
     const message = `Ignored ${signal}: already shutting down`

@@ -64,6 +64,12 @@ describe('a real process', () => {
     })
   })
 
+  it('closes what it has when nothing is left to keep it running', async () => {
+    const { code, lines, stderr } = await outcomeOf('idle')
+    expect([code, lines]).to.eql([0, ['db closed']])
+    expect(stderr).to.include('Shutting down (nothing left to do)')
+  })
+
   describe('in start-up', () => {
     it('exits 1 if a component fails', async () => {
       const { code, lines, stderr } = await outcomeOf('startFails')
