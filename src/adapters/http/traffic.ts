@@ -45,11 +45,11 @@ export class Traffic {
   watch(server: NodeServer): () => void {
     for (const socket of http1Sockets(server, 'all')) this.#accept(socket)
     const secure = 'setSecureContext' in server
-    const emit = server.emit.bind(server)
+    const { emit } = server
     let watching = true
-    const restore = override(server, 'emit', (event: string, ...args: unknown[]) => {
-      if (watching && !this.#observe(event, args[0], args[1], secure)) return true
-      return emit(event, ...args)
+    const restore = override(server, 'emit', (...args: [event: string, ...rest: unknown[]]) => {
+      if (watching && !this.#observe(args[0], args[1], args[2], secure)) return true
+      return Reflect.apply(emit, server, args) as boolean
     })
     return () => {
       watching = false
