@@ -55,19 +55,17 @@ async function race(bench, { title, rounds, withinMs, ...input }) {
     },
   )
   const afterLastReply = worst((entrant) => results.median(entrant, 'afterLastReply'))
-  for (const atMost of withinMs) {
-    bench.target(`${title}: last reply to exit`, afterLastReply, { atMost, format: millis })
-  }
+  bench.target(`${title}: last reply to exit`, afterLastReply, { atMost: withinMs, format: millis })
 }
 
 export async function drain(bench) {
   for (const framework of FRAMEWORKS) {
     const title = `${framework} under 50 busy connections`
-    await race(bench, { title, framework, idle: 0, rounds: 5, withinMs: [50, 10] })
+    await race(bench, { title, framework, idle: 0, rounds: 5, withinMs: 10 })
   }
 }
 
 export async function idle(bench) {
   const title = 'node:http with 5,000 idle sockets too'
-  await race(bench, { title, framework: 'node:http', idle: 5000, rounds: 5, withinMs: [250] })
+  await race(bench, { title, framework: 'node:http', idle: 5000, rounds: 5, withinMs: 250 })
 }

@@ -6,7 +6,7 @@ const ENTRANTS = [...CONTAINERS, 'typed-inject']
 
 function resolving(work, title, atLeast) {
   return async (bench) => {
-    const results = await bench.race({ title, entrants: ENTRANTS, rounds: 5 }, (entrant) =>
+    const results = await bench.race({ title, entrants: ENTRANTS, rounds: 9 }, (entrant) =>
       runWorkload('resolving.js', { entrant, work }),
     )
     results.print({
