@@ -112,7 +112,7 @@ export class KeptSlot extends DeclaredSlot {
       return this.#attempt('create', (context) => {
         const result = this.create(deps, context)
         this.component.isBuilt = true
-        if (isPromiseLike(result)) return this.expect(result, undefined)
+        if (isPromiseLike(result)) return this.expect(result)
         this.hold(result)
         return undefined
       })

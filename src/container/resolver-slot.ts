@@ -29,7 +29,8 @@ export class ResolverSlot extends Slot {
       this.hold(result)
     } else {
       const task = { describe: () => `create of ${show(this.label)}` }
-      void this.expect(result, component.resolver!.dispose ? task : undefined)
+      const arriving = this.expect(result)
+      if (component.resolver!.dispose) owner.waitFor(task, arriving)
     }
     return result
   }

@@ -118,9 +118,7 @@ export class Teardown {
   /** What has yet to be waited for, of the first level that has anything such. */
   #nextLevel(): Member[] {
     for (const { levels } = this.plan; this.#passed < levels.length; this.#passed++) {
-      const level = levels[this.#passed]!
-      if (level.every(isUntouched)) return level
-      const left = level.filter(
+      const left = levels[this.#passed]!.filter(
         (member) => !member.closing?.isOver && !this.#running?.get(member)?.isAwaited,
       )
       if (left.length > 0) return left
@@ -248,10 +246,6 @@ export class Teardown {
 /** The plan for a lone member. */
 export function only<T>(member: T): Plan<T> {
   return { levels: [[member]], sources: [], quiescent: [] }
-}
-
-function isUntouched(member: Member): boolean {
-  return !member.closing
 }
 
 function allSettled(entries: Entry[]): Promise<unknown> {

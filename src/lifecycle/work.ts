@@ -4,7 +4,7 @@ import type { Member } from './member.js'
 /** Work under way. Up to the reserve, a teardown closes nothing but sources while there is any. */
 export interface Task {
   /** How the log and the report speak of it. */
-  describe(): string | undefined
+  describe(): string
   /** Whether this server or worker has to wait for it too. */
   holdsSource?(source: Member): boolean
   /** Start-up was cut short. */
@@ -46,9 +46,7 @@ export class Work {
   }
 
   describe(): string[] {
-    const all = Array.from(this.tasks, (task) => task.describe()).filter(
-      (text) => text !== undefined,
-    )
+    const all = Array.from(this.tasks, (task) => task.describe())
     const named = new Set(all)
     if (named.delete(TRACKED)) named.add(count(all.filter((t) => t === TRACKED).length, TRACKED))
     return [...named]
