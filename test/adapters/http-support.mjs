@@ -54,12 +54,7 @@ export function outlasts(promise, ms) {
   return Promise.race([promise.then(() => false), sleep(ms, true)])
 }
 
-export function rejection(promise) {
-  return promise.then(
-    () => Promise.reject(new Error('Expected a rejection.')),
-    (error) => error,
-  )
-}
+export { rejection } from '../support/parts.mjs'
 
 export function head(line, ...headers) {
   return [`${line} HTTP/1.1`, 'Host: localhost', ...headers, '', ''].join('\r\n')

@@ -6,7 +6,7 @@ import sinon from 'sinon'
 const EVENTS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'uncaughtException', 'beforeExit']
 
 export const never = () => new Promise(() => {})
-export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
+export { sleep } from '../support/parts.mjs'
 
 export function listenerCounts() {
   const streams = [process.stdout, process.stderr].map((stream) => stream.listenerCount('error'))

@@ -27,12 +27,7 @@ export async function expectPending(promise, ms = 300) {
   expect(await Promise.race([settled, sleep(ms, 'pending')])).to.equal('pending')
 }
 
-export function rejection(promise) {
-  return promise.then(
-    () => expect.fail('expected a rejection'),
-    (error) => error,
-  )
-}
+export { rejection } from '../../support/parts.mjs'
 
 /** A promise that the test resolves with `open()`. */
 export function gate() {
