@@ -14,12 +14,13 @@ export abstract class Vertex {
   /** Something outside the graph depends on it. */
   abstract readonly inUse: boolean
 
-  /** Which walk has reached it, the edges that the walk found, and how many it has followed. */
+  /** Which walk has reached it, and the edges that the walk found. */
   mark = 0
   links: readonly this[] = NONE
-  followed = 0
 
   closes = false
+  /** The index of the stage that it would close in, were it not for its dependents. */
+  ownRank = 0
   /** The index of the stage in which it closes. */
   rank = 0
   /** How many levels of its stage have to close before it. */
@@ -30,4 +31,6 @@ export abstract class Vertex {
   isNeeded = false
   /** Whether it is `inUse`, or lies below something that is. */
   servesOutside = false
+  /** Whether it takes the first level of its stage. */
+  leads = false
 }

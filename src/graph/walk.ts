@@ -16,29 +16,35 @@ export function postorder<T extends Vertex>(
   const left = -entered
   const order: T[] = []
   const trail: T[] = []
+  const returnTo: number[] = []
+  let links = roots
+  let index = 0
 
-  const enter = (vertex: T): void => {
+  while (index < links.length || trail.length > 0) {
+    if (index === links.length) {
+      const done = trail.pop()!
+      done.mark = left
+      order.push(done)
+      links = trail.length > 0 ? trail[trail.length - 1]!.links : roots
+      index = returnTo.pop()!
+      continue
+    }
+    const vertex = links[index++]!
+    if (vertex.mark === left) continue
     if (vertex.mark === entered) {
-      onCycle?.(() => [...trail.slice(trail.indexOf(vertex)), vertex])
-    } else if (vertex.mark !== left) {
-      vertex.mark = entered
-      vertex.links = next(vertex)
-      vertex.followed = 0
-      trail.push(vertex)
+      onCycle?.(cycleTo(vertex, trail))
+      continue
     }
+    vertex.mark = entered
+    trail.push(vertex)
+    returnTo.push(index)
+    links = vertex.links = next(vertex)
+    index = 0
   }
-
-  roots.forEach((root) => {
-    enter(root)
-    while (trail.length > 0) {
-      const vertex = trail[trail.length - 1]!
-      if (vertex.followed < vertex.links.length) {
-        enter(vertex.links[vertex.followed++]!)
-      } else {
-        vertex.mark = left
-        order.push(trail.pop()!)
-      }
-    }
-  })
   return order
+}
+
+/** It is worked out on demand, as a graph may have as many cycles as edges. */
+function cycleTo<T>(vertex: T, trail: readonly T[]): () => T[] {
+  return () => [...trail.slice(trail.indexOf(vertex)), vertex]
 }
