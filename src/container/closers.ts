@@ -16,7 +16,7 @@ export function claim(slot: Slot, closers: Closers): boolean {
       slot.stage ??= rival.stage
     }
     if (rival.closing || expertise(slot) <= (rival.isReplaced ? 0 : expertise(rival))) return false
-    rival.hooks = undefined
+    rival.isCloser = false
   }
   closers.set(key, slot)
   return true

@@ -53,33 +53,33 @@ export function checkDefinition(
   definition: unknown,
   onScope: boolean,
 ): asserts definition is Definition {
-  const subject = (): string => `Component ${show(name)}`
-  const refuse = (problem: string): never => {
-    throw new WinddownError('INVALID_DEFINITION', `${subject()} ${problem}`)
-  }
   if (typeof definition !== 'object' || definition === null) {
-    refuse(`is ${show(definition)}. Pass { create }, { value } or an awilix resolver.`)
+    refuse(name, `is ${show(definition)}. Pass { create }, { value } or an awilix resolver.`)
   }
   const fields = definition as Definition
   if (!('create' in fields || 'value' in fields) && isInstance(fields)) {
-    refuse('looks like an instance, not a definition. Pass { value: instance }.')
+    refuse(name, 'looks like an instance, not a definition. Pass { value: instance }.')
   }
-  checkFields(fields, FIELDS, subject)
+  checkFields(fields, FIELDS, () => `Component ${show(name)}`)
 
   const hasValue = fields.create ? fields.value !== undefined : 'value' in fields
-  if (fields.create && hasValue) refuse('has both create and value. Keep one of them.')
-  if (!fields.create && !hasValue) refuse('has neither create nor value. Add one of them.')
+  if (fields.create && hasValue) refuse(name, 'has both create and value. Keep one of them.')
+  if (!fields.create && !hasValue) refuse(name, 'has neither create nor value. Add one of them.')
   if (onScope && fields.lifetime === 'singleton') {
-    refuse('is a singleton, but is registered on a scope. Register it on the container.')
+    refuse(name, 'is a singleton, but is registered on a scope. Register it on the container.')
   }
   const hook = fields.lifetime === 'transient' && HOOKS.find((field) => fields[field])
   if (hook) {
     throw new WinddownError(
       'TRANSIENT_HOOK',
-      `${subject()} is transient, so nothing keeps its instances and its ${hook} would never ` +
-        `run. Make it scoped or a singleton, or remove ${hook}.`,
+      `Component ${show(name)} is transient, so nothing keeps its instances and its ${hook} ` +
+        `would never run. Make it scoped or a singleton, or remove ${hook}.`,
     )
   }
+}
+
+function refuse(name: Name, problem: string): never {
+  throw new WinddownError('INVALID_DEFINITION', `Component ${show(name)} ${problem}`)
 }
 
 function isInstance(object: object): boolean {

@@ -7,5 +7,5 @@ import { graphOf } from './plans.js'
 export function toMermaid(container: { readonly state: State }): string {
   const root = rootOf(container)
   const levels = root.forecast()
-  return flowchart(graphOf([root]), levels)
+  return flowchart(graphOf(root.slots()), levels)
 }

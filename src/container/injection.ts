@@ -57,21 +57,26 @@ export function isTransient(slot: Slot): boolean {
  */
 export function gather(slot: Slot, deps: Deps, mayWait: boolean): Step {
   const { create, dependsOn } = slot.component.definition!
+  const needs = slot.needs()
   let waits: Promise<unknown>[] | undefined
   try {
-    slot.needs().forEach((need, index) => {
+    for (let index = 0; index < needs.length; index++) {
+      const need = needs[index]!
       const name = create && dependsOn?.[index]
       // Only an awilix resolver can be unbuilt by now, and building is all that readies one.
-      if (name === undefined && (!mayWait || need.built || isTransient(need))) return
-      const value = obtain(slot, need, mayWait)
+      if (name === undefined && (!mayWait || need.built || isTransient(need))) continue
+      const { resolver, isConstant } = need.component
+      const value = mayWait && resolver ? obtain(slot, need) : need.supply(slot.context, mayWait)
       // What a declared component holds has been awaited already.
-      if ((need.built && !need.component.isConstant) || !isPromise(value)) put(deps, name, value)
-      else if (mayWait) (waits ??= []).push(value.then((settled) => put(deps, name, settled)))
-      else {
+      if ((need.built && !isConstant) || !isPromise(value)) {
+        if (name !== undefined) deps[name] = value
+      } else if (mayWait) {
+        ;(waits ??= []).push(putWhenSettled(deps, name, value))
+      } else {
         value.catch(noop)
         throw new NotReadyError(need)
       }
-    })
+    }
   } catch (error) {
     if (waits) void Promise.allSettled(waits)
     throw error
@@ -79,18 +84,26 @@ export function gather(slot: Slot, deps: Deps, mayWait: boolean): Step {
   return waits && Promise.all(waits)
 }
 
-function put(deps: Deps, name: Name | undefined, value: unknown): void {
-  if (name !== undefined) deps[name] = value
+/** Gathers, and then starts whatever the awilix resolvers among its needs have only built. */
+export function gatherReady(slot: Slot, deps: Deps): Step {
+  const gathering = gather(slot, deps, true)
+  return gathering
+    ? gathering.then(() => readyHiddenNeeds(slot.needs(), slot))
+    : readyHiddenNeeds(slot.needs(), slot)
+}
+
+async function putWhenSettled(deps: Deps, name: Name | undefined, value: unknown): Promise<void> {
+  const settled = await value
+  if (name !== undefined) deps[name] = settled
 }
 
 /** An awilix resolver may come upon an async component that the graph knew nothing about. */
-function obtain(slot: Slot, need: Slot, mayWait: boolean): unknown {
-  if (!mayWait || !need.component.resolver) return need.supply(slot.context, mayWait)
+function obtain(slot: Slot, need: Slot): unknown {
   const explain = (error: unknown): never => {
     throw error instanceof NotReadyError ? hiddenNeed(slot, need, error) : error
   }
   try {
-    const value = need.supply(slot.context, mayWait)
+    const value = need.supply(slot.context, true)
     return isPromise(value) ? value.catch(explain) : value
   } catch (error) {
     return explain(error)

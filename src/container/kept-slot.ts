@@ -1,11 +1,11 @@
 import { cycleError } from '../graph/check.js'
 import type { StartContext } from '../lifecycle/adapter.js'
-import { after, isPromiseLike, isThenable, type Step } from '../lifecycle/async.js'
+import { isPromiseLike, isThenable, type Step } from '../lifecycle/async.js'
 import { Attempt } from '../lifecycle/attempt.js'
 import { traced } from '../lifecycle/tracing.js'
 import { DeclaredSlot } from './declared-slot.js'
-import { attach, declaresClose, disposerOf, mergeHooks } from './hooks.js'
-import { type Deps, gather, readyHiddenNeeds } from './injection.js'
+import { attach, declaresClose, disposerOf } from './hooks.js'
+import { type Deps, gather, gatherReady } from './injection.js'
 import { NotReadyError, tooLate } from './mistakes.js'
 import type { Registry } from './registry.js'
 
@@ -27,14 +27,15 @@ export class KeptSlot extends DeclaredSlot {
 
   supply(from: Registry): unknown {
     // A scope's first use has to be noted, and a teardown may have closed it.
-    const isPlain = this.ready && (this.inUse || !from.isScope) && !from.isStopping
+    const isPlain = this.ready && (!from.isScope || this.inUse) && !from.isStopping
     return isPlain ? this.instance : from.fetch(this.component.name)
   }
 
   prepare(): Step {
     this.#assertUninterrupted()
-    if (this.inScope) return this.#buildAndStart()
-    return this.owner.root.lifecycle.announce(this.label, () => this.#buildAndStart())
+    const { isScope, root } = this.owner
+    if (isScope || !root.lifecycle.isAnnouncing) return this.#buildAndStart()
+    return root.lifecycle.announce(this.label, () => this.#buildAndStart())
   }
 
   /** Takes a `value`, which is closed whether or not anything resolves it. */
@@ -47,17 +48,21 @@ export class KeptSlot extends DeclaredSlot {
     const { definition, owner } = this
     const deps = this.#deps
     this.#deps = undefined
-    const disposer = deps && !definition.dispose ? disposerOf(instance) : undefined
-    const fallback = disposer && !isAmong(deps!, instance) ? disposer : undefined
-    if (!(declaresClose(definition) || fallback) || !owner.claim(this)) return
-    let attachment
+    const closesItself =
+      deps !== undefined &&
+      !definition.dispose &&
+      !!disposerOf(instance) &&
+      !isAmong(deps, instance)
+    if (!(closesItself || declaresClose(definition)) || !owner.claim(this)) return
     try {
-      attachment = attach(this.label, definition, instance, owner.root.lifecycle)
+      if (definition.adapter) {
+        this.attachment = attach(this.label, definition.adapter, instance, owner.root.lifecycle)
+      }
     } catch (error) {
       this.#refusal = { error }
       throw error
     } finally {
-      this.hooks = mergeHooks(definition, instance, attachment, fallback)
+      this.isCloser = closesItself || !!definition.dispose || !!this.attachment
     }
   }
 
@@ -73,30 +78,29 @@ export class KeptSlot extends DeclaredSlot {
   }
 
   #buildAndStart(): Step {
-    return after(this.#build(), () => {
-      if (this.#refusal) throw this.#refusal.error
-      this.component.isBuilt = true
-      const started = this.definition.start && this.#start('start')
-      return this.hooks?.ready ? after(started, () => this.#start('ready')) : started
-    })
+    const building = this.#build()
+    return building ? building.then(() => this.#start()) : this.#start()
   }
 
   #build(): Step {
     if (this.arriving || (this.built && !this.component.isConstant)) return this.arriving
     const deps = this.#emptyDeps()
     this.assertBuildable()
-    const gathered = after(gather(this, deps, true), () => readyHiddenNeeds(this.needs(), this))
-    return after(gathered, () => {
-      if (this.arriving || this.built) return this.arriving
-      this.#assertUninterrupted()
-      this.assertBuildable()
-      return this.#create(deps)
-    })
+    const gathering = gatherReady(this, deps)
+    return gathering ? gathering.then(() => this.#createIfDue(deps)) : this.#createIfDue(deps)
+  }
+
+  /** Gathering takes time and runs factories, so much may have happened meanwhile. */
+  #createIfDue(deps: Deps): Step {
+    if (this.arriving || this.built) return this.arriving
+    this.#assertUninterrupted()
+    this.assertBuildable()
+    return this.#create(deps)
   }
 
   /** A singleton's set of names is used once, so a hash table is cheaper than a hidden class. */
   #emptyDeps(): Deps {
-    return this.inScope
+    return this.owner.isScope
       ? {}
       : (Object.setPrototypeOf(Object.create(null), Object.prototype) as Deps)
   }
@@ -109,29 +113,24 @@ export class KeptSlot extends DeclaredSlot {
     this.#deps = deps
     this.#creating = true
     try {
-      return this.#attempt('create', (context) => {
-        const result = this.create(deps, context)
-        this.component.isBuilt = true
-        if (isPromiseLike(result)) return this.expect(result)
-        this.hold(result)
-        return undefined
-      })
+      return this.#attempt('create')
     } finally {
       this.#creating = false
     }
   }
 
-  #start(hook: 'start' | 'ready'): Step {
+  #start(): Step {
+    if (this.#refusal) throw this.#refusal.error
+    this.component.isBuilt = true
+    const started = this.definition.start && this.#startWith('start')
+    if (!this.isCloser || !this.attachment?.ready) return started
+    return started ? started.then(() => this.#startWith('ready')) : this.#startWith('ready')
+  }
+
+  #startWith(hook: 'start' | 'ready'): Step {
     this.#assertUninterrupted()
     if (this.closing) throw tooLate(this, this)
-    return this.#attempt(hook, (context) => {
-      const result = traced(this.label, hook, () =>
-        hook === 'start'
-          ? this.definition.start!(this.instance, context)
-          : this.hooks!.ready!(context),
-      )
-      return isThenable(result) ? Promise.resolve(result) : undefined
-    })
+    return this.#attempt(hook)
   }
 
   #assertUninterrupted(): void {
@@ -140,18 +139,36 @@ export class KeptSlot extends DeclaredSlot {
   }
 
   /** Runs a hook as work that a teardown waits for, even one that the hook itself sets off. */
-  #attempt(hook: 'create' | 'start' | 'ready', run: (context: StartContext) => Step): Step {
+  #attempt(hook: 'create' | 'start' | 'ready'): Step {
     const { lifecycle } = this.owner.root
     const attempt = new Attempt(this, hook, lifecycle.stopping)
     lifecycle.calling.push(attempt)
     let step: Step
     try {
-      return (step = run(attempt.context))
+      const { context } = attempt
+      return (step = hook === 'create' ? this.#callCreate(context) : this.#callStart(hook, context))
     } finally {
       lifecycle.calling.pop()
       if (step) this.owner.waitFor(attempt, step)
       else if (lifecycle.teardown) lifecycle.work.delete(attempt)
     }
+  }
+
+  #callCreate(context: StartContext): Step {
+    const result = this.create(this.#deps!, context)
+    this.component.isBuilt = true
+    if (isPromiseLike(result)) return this.expect(result)
+    this.hold(result)
+    return undefined
+  }
+
+  #callStart(hook: 'start' | 'ready', context: StartContext): Step {
+    const result = traced(this.label, hook, () =>
+      hook === 'start'
+        ? this.definition.start!(this.instance, context)
+        : this.attachment!.ready!(context),
+    )
+    return isThenable(result) ? Promise.resolve(result) : undefined
   }
 }
 

@@ -61,7 +61,9 @@ export function planRoot(
   for (const slot of scopes.flatMap((scope) => scope.slots())) {
     for (const need of slot.edges()) need.component.inUse ||= !need.inScope
   }
-  const plan = teardownPlan(graphOf([root]), (slot) => !slot.inScope && closes(slot), serial)
+  const graph = graphOf(root.slots())
+  const plan = teardownPlan(graph, (slot) => !slot.owner.isScope && closes(slot), serial)
+  if (scopes.length === 0 && !graph.vertices.some((slot) => slot.servesOutside)) return plan
   const [before, after] = splitAfterSources(plan)
   return { ...plan, levels: before.concat(planScopes(scopes, serial).levels, after) }
 }
@@ -69,27 +71,26 @@ export function planRoot(
 export function planScopes(scopes: readonly Registry[], serial?: boolean): Plan<Slot> {
   if (scopes.length === 1 && scopes[0]!.closers?.size === 1) {
     const [slot] = scopes[0]!.closers.values()
-    if (slot!.hooks) return only(slot!)
+    if (slot!.isCloser) return only(slot!)
   }
   const owners = new Set(scopes)
-  const graph = graphOf(scopes)
+  const graph = graphOf(scopes.flatMap((scope) => scope.slots()))
   const needs = (slot: Slot): Slot[] => graph.needs(slot).filter((need) => owners.has(need.owner))
-  return teardownPlan({ ...graph, needs }, hasHooks, serial)
+  return teardownPlan({ ...graph, needs }, isCloser, serial)
 }
 
-export function hasHooks(slot: Slot): boolean {
-  return slot.hooks !== undefined
+export function isCloser(slot: Slot): boolean {
+  return slot.isCloser
 }
 
 /** One object under several names is closed by one slot, which takes on the others' edges. */
-export function graphOf(registries: readonly Registry[]): Graph<Slot> {
-  const vertices = registries.flatMap((registry) => registry.slots())
+export function graphOf(vertices: readonly Slot[]): Graph<Slot> {
   const shared = new Map<Slot, Slot[]>()
   const share = (from: Slot, to: Slot): void => {
     if (!shared.get(from)?.push(to)) shared.set(from, [to])
   }
-  for (const slot of vertices) {
-    const closer = slot.hooks ? undefined : slot.owner.closers?.get(slot.instance)
+  for (const slot of vertices.filter(({ isCloser }) => !isCloser)) {
+    const closer = slot.owner.closers?.get(slot.instance)
     if (!closer) continue
     share(slot, closer)
     for (const edge of slot.edges()) if (edge.instance !== slot.instance) share(closer, edge)

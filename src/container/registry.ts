@@ -1,4 +1,4 @@
-import type { AwilixContainer, ResolveOptions, Resolver } from 'awilix'
+import type { AwilixContainer, ResolveOptions } from 'awilix'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import type { Teardown } from '../lifecycle/teardown.js'
 import { makeReady } from '../lifecycle/startup.js'
@@ -21,6 +21,8 @@ import type { Name } from './types.js'
 export abstract class Registry {
   abstract readonly root: Root
   abstract readonly teardown: Teardown | undefined
+  /** Whether it, or the container that it is a scope of, has begun to stop. */
+  abstract readonly isStopping: boolean
   abstract readonly isStopped: boolean
   readonly isScope: boolean
   readonly container: AwilixContainer
@@ -46,15 +48,10 @@ export abstract class Registry {
     return this.#registrations + (this.parent?.revision ?? 0)
   }
 
-  /** Whether it, or the container that it is a scope of, has begun to stop. */
-  get isStopping(): boolean {
-    return this.teardown !== undefined || this.root.teardown !== undefined
-  }
-
   register(first: unknown, second: unknown): void {
     const components = readComponents(first, second, this)
-    for (const component of components) this.#assertRegistrable(component)
-    for (const component of components) this.#add(component)
+    components.forEach(this.#assertRegistrable, this)
+    components.forEach(this.#add, this)
   }
 
   /** Resolves through awilix, and records the edge from `reader`. */
@@ -107,13 +104,14 @@ export abstract class Registry {
 
   /** The slots of those among `names` that are registered. */
   findAll(names: readonly Name[]): Slot[] {
-    const slots = names.map((name) => this.find(name))
+    const slots = names.map(this.find, this)
     return slots.includes(undefined) ? slots.filter((slot) => !!slot) : (slots as Slot[])
   }
 
   slotOf(component: Component): Slot {
     const { lifetime, isConstant, home } = component
     const owner = lifetime === 'SINGLETON' ? this.root : isConstant ? home : this
+    if (owner === home && component.slot) return component.slot
     const slot = owner.#ownSlot(component)
     const fits = slot && (slot.component === component || slot.built || slot.arriving)
     return fits ? slot : owner.renew(component)
@@ -188,10 +186,8 @@ export abstract class Registry {
     const { name } = component
     const components = (this.#components ??= new Map<Name, Component>())
     const old = components.get(name)
-    // A literal with a computed key would cost V8 a new hidden class for every name.
-    const pair = Object.create(null) as Record<Name, Resolver<unknown>>
-    pair[name] = toAwilix(component)
-    this.awilix.register(pair)
+    // With a prototype, this would cost V8 a new hidden class for every name.
+    this.awilix.register({ __proto__: null, [name]: toAwilix(component) } as never)
     components.set(name, component)
     this.#registrations++
     if (this.isScope && !old && !component.definition) return

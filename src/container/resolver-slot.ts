@@ -48,10 +48,7 @@ export class ResolverSlot extends Slot {
 
   protected override hold(instance: unknown): void {
     super.hold(instance)
-    const resolver = this.component.resolver!
-    if (resolver.dispose && this.owner.claim(this)) {
-      this.hooks = { dispose: () => resolver.dispose!(instance) as unknown }
-    }
+    this.isCloser = !!this.component.resolver!.dispose && this.owner.claim(this)
   }
 
   #run(): unknown {

@@ -1,10 +1,6 @@
 /** A step that may have finished already. Staying synchronous then saves a promise per component. */
 export type Step = Promise<unknown> | undefined
 
-export function after(step: Step, next: () => Step): Step {
-  return step ? step.then(next) : next()
-}
-
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function'
 }

@@ -1,5 +1,6 @@
 import { show } from '../text.js'
-import { abort, Starting } from './context.js'
+import type { StartContext } from './adapter.js'
+import { abort, withSignal } from './context.js'
 import type { Member } from './member.js'
 import type { HookTrace } from './tracing.js'
 import type { Task } from './work.js'
@@ -14,7 +15,7 @@ export interface Attempter {
 
 /** One running call of `create`, `start` or `ready`. */
 export class Attempt implements Task {
-  readonly context: Starting
+  readonly context: StartContext
   #interrupted = false
 
   constructor(
@@ -22,7 +23,7 @@ export class Attempt implements Task {
     private readonly hook: HookTrace['hook'],
     stopping: AbortSignal,
   ) {
-    this.context = new Starting(stopping)
+    this.context = withSignal({ stopping })
   }
 
   describe(): string {

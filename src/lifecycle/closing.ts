@@ -1,8 +1,8 @@
 import { WinddownError } from '../errors.js'
 import { show } from '../text.js'
-import type { Attachment } from './adapter.js'
+import type { DisposeContext } from './adapter.js'
 import { isThenable } from './async.js'
-import { abort, Disposing } from './context.js'
+import { abort, withSignal } from './context.js'
 import type { Deadline } from './deadline.js'
 import type { Pending } from './events.js'
 import type { Member } from './member.js'
@@ -26,19 +26,18 @@ export class Closing {
   isOver = false
   onOverdue: ((pending: Pending) => void) | undefined
 
-  readonly #member: Member
-  readonly #hooks: Attachment
-  readonly #context: Disposing
+  readonly #context: DisposeContext
   #begun = false
   #forcing = false
   #expired = false
   #timers: NodeJS.Timeout[] | undefined
   #watchers: (() => void)[] | undefined
 
-  constructor(member: Member, reason: string) {
-    this.#context = new Disposing(reason)
-    this.#member = member
-    this.#hooks = member.hooks!
+  constructor(
+    readonly member: Member,
+    reason: string,
+  ) {
+    this.#context = withSignal({ reason })
   }
 
   /** Whether its `force` is running, or has just finished. */
@@ -50,10 +49,10 @@ export class Closing {
   begin(deadline: Deadline): void {
     if (this.#begun) return
     this.#begun = true
-    const { timeoutMs } = this.#member
+    const { timeoutMs } = this.member
     if (timeoutMs !== undefined) this.#after(timeoutMs, () => this.#expire(deadline))
     settle(
-      () => this.#call('dispose', () => this.#hooks.dispose(this.#context)),
+      () => this.#call('dispose', () => this.member.dispose(this.#context)),
       () => this.#hookEnded('disposed'),
       (error) => this.#hookEnded('failed', error),
     )
@@ -66,9 +65,9 @@ export class Closing {
   }
 
   pending(): Pending {
-    const name = this.#member.label
+    const name = this.member.label
     try {
-      const detail = this.#hooks.pending?.()
+      const detail = this.member.attachment?.pending?.()
       return detail ? { name, detail } : { name }
     } catch {
       return { name }
@@ -116,10 +115,10 @@ export class Closing {
   }
 
   #force(): void {
-    if (!this.#hooks.force) return
+    if (!this.member.canBeForced) return
     this.#forcing = true
     settle(
-      () => this.#call('force', () => this.#hooks.force!()),
+      () => this.#call('force', () => this.member.force()),
       () => this.#forceEnded(true),
       (error) => this.#forceEnded(false, error),
     )
@@ -138,9 +137,9 @@ export class Closing {
 
   #call(hook: 'dispose' | 'force', call: () => unknown): unknown {
     const outer = Closing.calling
-    Closing.calling = this.#member
+    Closing.calling = this.member
     try {
-      return traced(this.#member.label, hook, call)
+      return traced(this.member.label, hook, call)
     } finally {
       Closing.calling = outer
     }

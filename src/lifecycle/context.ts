@@ -1,39 +1,26 @@
 import type { DisposeContext, StartContext } from './adapter.js'
 
-/** A hook's second argument. A signal costs more than the rest of a call, so it is made on demand. */
-class Context {
-  /** An own property, so that it survives `{ ...context }`, but with one getter for all. */
-  static readonly #signal: PropertyDescriptor = {
-    enumerable: true,
-    get(this: Context) {
-      return Context.controllerOf(this).signal
-    },
-  }
+/** A signal costs more than the rest of a hook's call, so it is made on demand. */
+const controllers = new WeakMap<object, AbortController>()
 
-  declare readonly signal: AbortSignal
-  #controller: AbortController | undefined
-
-  constructor() {
-    Object.defineProperty(this, 'signal', Context.#signal)
-  }
-
-  static controllerOf(context: Context): AbortController {
-    return (context.#controller ??= new AbortController())
-  }
+/** An own property, so that it survives `{ ...context }`, but with one getter for all. */
+const SIGNAL: PropertyDescriptor = {
+  enumerable: true,
+  get(this: object) {
+    return controllerOf(this).signal
+  },
 }
 
-export class Starting extends Context implements StartContext {
-  constructor(readonly stopping: AbortSignal) {
-    super()
-  }
+/** Makes `fields` a hook's second argument. */
+export function withSignal<T extends object>(fields: T): T & { readonly signal: AbortSignal } {
+  return Object.defineProperty(fields, 'signal', SIGNAL) as T & { signal: AbortSignal }
 }
 
-export class Disposing extends Context implements DisposeContext {
-  constructor(readonly reason: string) {
-    super()
-  }
+export function abort(context: StartContext | DisposeContext, reason?: unknown): void {
+  controllerOf(context).abort(reason)
 }
 
-export function abort(context: Starting | Disposing, reason?: unknown): void {
-  Context.controllerOf(context).abort(reason)
+function controllerOf(context: object): AbortController {
+  if (!controllers.has(context)) controllers.set(context, new AbortController())
+  return controllers.get(context)!
 }

@@ -24,21 +24,22 @@ export interface TeardownOptions {
 }
 
 interface Entry {
-  readonly member: Member
   readonly closing: Closing
+  /** Its place in the report. */
+  readonly index: number
   readonly level: number
   readonly startedAt: number
   /** Its level has waited for it, or is waiting. */
   isAwaited: boolean
   endedAt: number | undefined
-  report: ComponentReport | undefined
 }
 
 /** Closes a container's or a scope's members level by level, inside one deadline. */
 export class Teardown {
   readonly deadline: Deadline
   readonly #options: TeardownOptions
-  readonly #entries: Entry[] = []
+  /** In the order in which they began. One that is still running has a gap. */
+  readonly #components: (ComponentReport | undefined)[] = []
   /** The entries that did not end at once, until they do. */
   #running: Map<Member, Entry> | undefined
   readonly #waits: WaitReport[] = []
@@ -47,6 +48,8 @@ export class Teardown {
   #passed = 0
   #level = 0
   #gaveUpOnWork = false
+  #failed = false
+  #overran = false
   #finished = false
 
   constructor(options: TeardownOptions) {
@@ -85,7 +88,8 @@ export class Teardown {
       }).run()
     } else if (this.#gaveUpOnWork) {
       member.closing = new Closing(member, this.#options.reason)
-      if (this.#begin(member).closing.isOver) member.release()
+      this.#begin(member.closing)
+      if (member.closing.isOver) member.release()
     }
   }
 
@@ -128,52 +132,55 @@ export class Teardown {
 
   #closeLevel(members: Member[]): Step {
     // The whole level counts as closing before any hook can build something on top of it.
-    for (const member of members) member.closing ??= new Closing(member, this.#options.reason)
-    const entries = members.map((member) => this.#running?.get(member) ?? this.#begin(member))
+    const closings = members.map(
+      (member) => (member.closing ??= new Closing(member, this.#options.reason)),
+    )
+    closings.forEach(this.#begin, this)
     this.#level++
     // Only now, so that hooks which are called together can still resolve one another.
-    for (const { member, closing } of entries) if (closing.isOver) member.release()
-    return this.#running?.size ? this.#awaitLevel(entries) : undefined
+    closings.forEach(({ isOver, member }) => isOver && member.release())
+    const running = this.#running
+    if (!running?.size) return undefined
+    return this.#awaitLevel(members.flatMap((member) => running.get(member) ?? []))
   }
 
-  #begin(member: Member): Entry {
+  #begin(closing: Closing): void {
+    const { member } = closing
+    // An instance that came late was closed on arrival, ahead of its level.
+    if (this.#running?.has(member)) return
     const { events, hookContext } = this.#options
-    const closing = member.closing!
     const entry: Entry = {
-      member,
       closing,
+      index: this.#components.push(undefined) - 1,
       level: this.#level,
       startedAt: this.deadline.elapsedMs,
       isAwaited: false,
       endedAt: undefined,
-      report: undefined,
     }
-    this.#entries.push(entry)
-    if (events) {
-      closing.onOverdue = (pending) => events.emit('component:overdue', pending)
-      events.emit('component:disposing', { name: member.label, level: entry.level })
-    }
+    events?.emit('component:disposing', { name: member.label, level: entry.level })
     if (hookContext) hookContext.run(closing, () => closing.begin(this.deadline))
     else closing.begin(this.deadline)
-    if (closing.isOver) {
+    if (closing.isOver) return this.#record(entry)
+
+    ;(this.#running ??= new Map()).set(member, entry)
+    if (events) closing.onOverdue = (pending) => events.emit('component:overdue', pending)
+    closing.watch(() => {
+      member.release()
+      this.#running!.delete(member)
       this.#record(entry)
-    } else {
-      ;(this.#running ??= new Map()).set(member, entry)
-      closing.watch(() => {
-        member.release()
-        this.#record(entry)
-      })
-    }
-    return entry
+    })
   }
 
-  #record(entry: Entry): void {
-    const { member, closing, level, startedAt } = entry
-    this.#running?.delete(member)
-    const durationMs = (entry.endedAt ??= this.deadline.elapsedMs) - startedAt
-    const report = { name: member.label, level, status: closing.status, durationMs }
-    entry.report = closing.status === 'disposed' ? report : withError(report, closing.error)
-    this.#options.events?.emit('component:disposed', entry.report)
+  #record({ closing, index, level, startedAt, endedAt = this.deadline.elapsedMs }: Entry): void {
+    const { member, status } = closing
+    let report = { name: member.label, level, status, durationMs: endedAt - startedAt }
+    if (status !== 'disposed') {
+      report = withError(report, closing.error)
+      this.#failed = true
+    }
+    if (closing.overran) this.#overran = true
+    this.#components[index] = report
+    this.#options.events?.emit('component:disposed', report)
   }
 
   async #awaitLevel(level: Entry[]): Promise<void> {
@@ -205,7 +212,7 @@ export class Teardown {
 
   /** Hooks that held up no level get the rest of the deadline. */
   async #awaitStragglers(stragglers: Entry[]): Promise<void> {
-    const what = list(stragglers.map(({ member }) => `dispose of ${show(member.label)}`))
+    const what = list(stragglers.map(({ closing }) => `dispose of ${show(closing.member.label)}`))
     await this.wait(what, this.deadline.untilEnd(allSettled(stragglers)))
     for (const { closing } of stragglers) {
       closing.overrun()
@@ -227,15 +234,13 @@ export class Teardown {
 
   #finish(): ShutdownReport {
     this.#finished = true
-    const entries = this.#entries
-    const components = entries.map((entry) => entry.report!)
     const waits = this.#waits.filter((wait) => wait.error || wait.durationMs >= 1)
     const report = {
-      ok: !this.#gaveUpOnWork && components.every(({ status }) => status === 'disposed'),
+      ok: !this.#gaveUpOnWork && !this.#failed,
       reason: this.#options.reason,
-      timedOut: this.#gaveUpOnWork || entries.some(({ closing }) => closing.overran),
+      timedOut: this.#gaveUpOnWork || this.#overran,
       durationMs: this.deadline.elapsedMs,
-      components,
+      components: this.#components as ComponentReport[],
       ...(waits.length > 0 && { waits }),
     }
     this.#options.onEnd?.(report)
