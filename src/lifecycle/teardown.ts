@@ -19,7 +19,10 @@ export interface TeardownOptions {
   readonly events?: Emitter
   /** Hooks run inside this, so that a call from one can be told from any other. */
   readonly hookContext?: AsyncLocalStorage<Closing>
-  /** Called in the same step that finds nothing left, so that nothing is built in between. */
+  /**
+   * Called in the same step that finds nothing left, so that nothing is built in between. `run`
+   * rejects only with what this throws.
+   */
   readonly onEnd?: (report: ShutdownReport) => void
 }
 
@@ -61,14 +64,14 @@ export class Teardown {
     return (this.#plan ??= this.#options.plan())
   }
 
-  /** Calls the first level's hooks before it returns, unless work holds them. Never rejects. */
-  async run(): Promise<ShutdownReport> {
+  /** Calls the first level's hooks before it returns, unless work holds them. */
+  async run(): Promise<void> {
     let level = this.#nextLevel()
     do {
       await this.#step(level)
       level = this.#nextLevel()
     } while (level.length > 0 || this.#isHeld() || this.#running?.size)
-    return this.#finish()
+    this.#finish()
   }
 
   /** The graph has changed, so the levels that are left may have too. */
@@ -232,19 +235,17 @@ export class Teardown {
     return this.#running ? [...this.#running.values()] : []
   }
 
-  #finish(): ShutdownReport {
+  #finish(): void {
     this.#finished = true
     const waits = this.#waits.filter((wait) => wait.error || wait.durationMs >= 1)
-    const report = {
+    this.#options.onEnd?.({
       ok: !this.#gaveUpOnWork && !this.#failed,
       reason: this.#options.reason,
       timedOut: this.#gaveUpOnWork || this.#overran,
       durationMs: this.deadline.elapsedMs,
       components: this.#components as ComponentReport[],
       ...(waits.length > 0 && { waits }),
-    }
-    this.#options.onEnd?.(report)
-    return report
+    })
   }
 }
 
