@@ -37,19 +37,27 @@ function hookDecorator<Context>(
 
 /** The hooks that call the decorated methods. One that is overridden is still called once. */
 export function hooksOf(prototype: object): Pick<Definition, 'start' | 'dispose'> {
+  const baseFirst = lineage(prototype).reverse()
   const keysOf = (methods: Metadata<Name[]>): Name[][] => {
     const seen = new Set<Name>()
-    return lineage(prototype)
-      .reverse()
-      .map((each) => methods.get(each)?.filter((key) => !seen.has(key) && seen.add(key)) ?? [])
+    return baseFirst.map(
+      (each) => methods.get(each)?.filter((key) => !seen.has(key) && seen.add(key)) ?? [],
+    )
   }
-  const starts = keysOf(startMethods).flat()
-  const disposes = keysOf(disposeMethods).reverse().flat()
   return {
-    start: starts.length > 0 ? (instance, context) => start(instance, starts, context) : undefined,
-    dispose:
-      disposes.length > 0 ? (instance, context) => dispose(instance, disposes, context) : undefined,
+    start: hookOf(keysOf(startMethods).flat(), start),
+    dispose: hookOf(keysOf(disposeMethods).reverse().flat(), dispose),
   }
+}
+
+/** A lone method is called as it is, so that a synchronous one costs a request no timer. */
+function hookOf<Context extends object>(
+  keys: Name[],
+  callAll: (instance: unknown, keys: Name[], context: Context) => Promise<void>,
+): ((instance: unknown, context: Context) => unknown) | undefined {
+  if (keys.length === 0) return undefined
+  if (keys.length === 1) return (instance, context) => call(instance, keys[0]!, context)
+  return (instance, context) => callAll(instance, keys, context)
 }
 
 async function start(instance: unknown, keys: Name[], context: StartContext): Promise<void> {
