@@ -1,6 +1,8 @@
 import { expect } from 'chai'
+import fc from 'fast-check'
 import { asFunction, asValue, createContainer } from 'winddown'
 import { hang, rejection, sleep, statuses, thrown, useTimeline } from '../support/parts.mjs'
+import { heapMb } from './scope-load.mjs'
 
 describe('scopes', () => {
   const { log, note, part, tick, finish } = useTimeline()
@@ -237,5 +239,56 @@ describe('scopes', () => {
       expect(statuses(report)).to.deep.equal(['server disposed', 'session failed', 'db disposed'])
       expect(thrown(() => scope.resolve('session')).code).to.equal('CLOSED')
     })
+  })
+})
+
+describe('the list of open scopes', () => {
+  /** awilix's `weak` lets a scope be collected, and the declared `strong` does not. */
+  function recording(closed) {
+    const dispose = ({ id }) => closed.push(id)
+    return createContainer().register({
+      weak: asFunction(({ id }) => ({ id: `weak ${id}` }), { lifetime: 'SCOPED', dispose }),
+      strong: {
+        lifetime: 'scoped',
+        dependsOn: ['id'],
+        create: ({ id }) => ({ id: `strong ${id}` }),
+        dispose,
+      },
+    })
+  }
+
+  it('loses none, in whatever order they open and close', async () => {
+    const steps = fc.array(fc.tuple(fc.nat(7), fc.constantFrom('weak', 'strong', 'dispose')), {
+      minLength: 20,
+    })
+    const closesEachOnce = async (program) => {
+      const [closed, built, scopes] = [[], new Set(), new Map()]
+      const container = recording(closed)
+      for (const [id, [key, action]] of program.entries()) {
+        if (!scopes.has(key)) scopes.set(key, container.createScope().register('id', asValue(id)))
+        if (action === 'dispose') {
+          await scopes.get(key).dispose()
+          scopes.delete(key)
+        } else {
+          built.add(scopes.get(key).resolve(action).id)
+        }
+      }
+      await container.dispose()
+      expect(closed).to.have.members([...built])
+    }
+    await fc.assert(fc.asyncProperty(steps, closesEachOnce), { seed: 6, numRuns: 200 })
+  })
+
+  it('keeps a dropped one once it has built a declared component, and no other', async () => {
+    const closed = []
+    const container = recording(closed)
+    const use = (names, id) => {
+      const scope = container.createScope().register('id', asValue(id))
+      for (const name of names) scope.resolve(name)
+    }
+    ;[['weak'], ['weak', 'strong'], ['weak'], ['strong', 'weak']].forEach(use)
+    await heapMb()
+    await container.dispose()
+    expect(closed).to.have.members(['weak 1', 'strong 1', 'strong 3', 'weak 3'])
   })
 })
