@@ -66,11 +66,14 @@ export class Teardown {
 
   /** Calls the first level's hooks before it returns, unless work holds them. */
   async run(): Promise<void> {
+    // This wait is certain, so that no teardown ends inside the call that began it.
+    await this.#step(this.#nextLevel())
     let level = this.#nextLevel()
-    do {
-      await this.#step(level)
+    while (level.length > 0 || this.#isHeld() || this.#running?.size) {
+      const step = this.#step(level)
+      if (step) await step
       level = this.#nextLevel()
-    } while (level.length > 0 || this.#isHeld() || this.#running?.size)
+    }
     this.#finish()
   }
 

@@ -65,6 +65,14 @@ describe('teardown', () => {
       expect([seen[0].reason, seen[0].signal.aborted]).to.deep.equal(['SIGTERM', false])
     })
 
+    it('never ends inside the call that began it, even if no hook waits', async () => {
+      const container = await chain()
+      const done = container.dispose()
+      expect([container.state, log]).to.deep.equal(['stopping', ['0 server']])
+      await done
+      expect([container.state, log.length]).to.deep.equal(['stopped', 3])
+    })
+
     it('works under await using', async () => {
       const container = await chain()
       await container[Symbol.asyncDispose]()
