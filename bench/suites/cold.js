@@ -3,7 +3,7 @@ import { isOurs } from '../harness/results.js'
 import { count, figure, times } from '../harness/table.js'
 import { CONTAINERS } from './entrants.js'
 
-const ENTRANTS = [...CONTAINERS, 'awilix-serial', 'typed-inject', 'systemic']
+const ENTRANTS = [...CONTAINERS, 'awilix-serial', 'awilix-plain', 'typed-inject', 'systemic']
 const LIMIT_MS = 5000
 const REPEAT_UNDER_MS = 700
 /** The targets compare these two, so they run every round however long it takes. */

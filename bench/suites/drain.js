@@ -61,7 +61,7 @@ async function race(bench, { title, rounds, withinMs, ...input }) {
 export async function drain(bench) {
   for (const framework of FRAMEWORKS) {
     const title = `${framework} under 50 busy connections`
-    await race(bench, { title, framework, idle: 0, rounds: 5, withinMs: 10 })
+    await race(bench, { title, framework, idle: 0, rounds: 11, withinMs: 10 })
   }
 }
 

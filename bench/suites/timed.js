@@ -9,7 +9,7 @@ const overLevels = ({ ms, levels }) => ms / levels
 const overPath = ({ ms, path }) => ms / path
 
 function race(bench, work, title, entrants) {
-  return bench.race({ title, entrants, rounds: 7 }, (entrant, seed) =>
+  return bench.race({ title, entrants, rounds: 15 }, (entrant, seed) =>
     runWorkload('lifecycle.js', { entrant, work, seed }),
   )
 }
