@@ -1,7 +1,7 @@
 import { isPromiseLike } from '../lifecycle/async.js'
 import { Attempt } from '../lifecycle/attempt.js'
 import { DeclaredSlot } from './declared-slot.js'
-import { type Deps, gather, isTransient } from './injection.js'
+import { type Deps, gather, gatherReady, isTransient } from './injection.js'
 import { NotReadyError } from './mistakes.js'
 import type { Registry } from './registry.js'
 
@@ -25,7 +25,7 @@ export class TransientSlot extends DeclaredSlot {
     if (!mayWait) return from.fetch(this.component.name)
     this.assertBuildable()
     const deps: Deps = {}
-    const wait = gather(this, deps, true)
+    const wait = gatherReady(this, deps)
     return wait ? wait.then(() => this.#make(deps)) : this.#make(deps)
   }
 

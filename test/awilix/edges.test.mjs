@@ -155,6 +155,24 @@ describe('awilix resolvers in the graph', () => {
       expect(await start(['store', 'db'])).to.equal('store on connected')
     })
 
+    for (const lifetime of ['singleton', 'scoped', 'transient']) {
+      for (const asked of ['client', 'app']) {
+        it(`have a hidden need started before a ${lifetime} client, asked for ${asked}`, async () => {
+          const container = createContainer().register({
+            db: { create: () => ({}), start: (db) => sleep(5).then(() => (db.isOpen = true)) },
+            store: asFunction(({ db }) => ({ db })),
+            client: { lifetime, dependsOn: ['store'], create: ({ store }) => store.db.isOpen },
+            app: { lifetime: 'scoped', dependsOn: ['client'], create: ({ client }) => client },
+          })
+          const [isOpen] = await Promise.all([
+            container.createScope().resolveAsync(asked),
+            time.tick(5),
+          ])
+          expect(isOpen).to.equal(true)
+        })
+      }
+    }
+
     it('are built by start() only if they are named or needed', async () => {
       const container = createContainer().register({ a: closing('a'), b: closing('b') })
       await container.start()
