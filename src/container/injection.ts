@@ -86,10 +86,9 @@ export function gather(slot: Slot, deps: Deps, mayWait: boolean): Step {
 
 /** Gathers, and then starts whatever the awilix resolvers among its needs have only built. */
 export function gatherReady(slot: Slot, deps: Deps): Step {
+  const readyTheRest = (): Step => readyHiddenNeeds(slot.needs(), slot)
   const gathering = gather(slot, deps, true)
-  return gathering
-    ? gathering.then(() => readyHiddenNeeds(slot.needs(), slot))
-    : readyHiddenNeeds(slot.needs(), slot)
+  return gathering ? gathering.then(readyTheRest) : readyTheRest()
 }
 
 async function putWhenSettled(deps: Deps, name: Name | undefined, value: unknown): Promise<void> {

@@ -33,9 +33,9 @@ export class KeptSlot extends DeclaredSlot {
 
   prepare(): Step {
     this.#assertUninterrupted()
-    const { isScope, root } = this.owner
-    if (isScope || !root.lifecycle.isAnnouncing) return this.#buildAndStart()
-    return root.lifecycle.announce(this.label, () => this.#buildAndStart())
+    const { lifecycle } = this.owner.root
+    if (this.inScope || !lifecycle.isAnnouncing) return this.#buildAndStart()
+    return lifecycle.announce(this.label, () => this.#buildAndStart())
   }
 
   /** Takes a `value`, which is closed whether or not anything resolves it. */
@@ -100,7 +100,7 @@ export class KeptSlot extends DeclaredSlot {
 
   /** A singleton's set of names is used once, so a hash table is cheaper than a hidden class. */
   #emptyDeps(): Deps {
-    return this.owner.isScope
+    return this.inScope
       ? {}
       : (Object.setPrototypeOf(Object.create(null), Object.prototype) as Deps)
   }

@@ -62,7 +62,7 @@ export function planRoot(
     for (const need of slot.edges()) need.component.inUse ||= !need.inScope
   }
   const graph = graphOf(root.slots())
-  const plan = teardownPlan(graph, (slot) => !slot.owner.isScope && closes(slot), serial)
+  const plan = teardownPlan(graph, (slot) => !slot.inScope && closes(slot), serial)
   if (scopes.length === 0 && !graph.vertices.some((slot) => slot.servesOutside)) return plan
   const [before, after] = splitAfterSources(plan)
   return { ...plan, levels: before.concat(planScopes(scopes, serial).levels, after) }

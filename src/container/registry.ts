@@ -50,8 +50,8 @@ export abstract class Registry {
 
   register(first: unknown, second: unknown): void {
     const components = readComponents(first, second, this)
-    components.forEach(this.#assertRegistrable, this)
-    components.forEach(this.#add, this)
+    components.forEach((component) => this.#assertRegistrable(component))
+    components.forEach((component) => this.#add(component))
   }
 
   /** Resolves through awilix, and records the edge from `reader`. */
@@ -104,7 +104,7 @@ export abstract class Registry {
 
   /** The slots of those among `names` that are registered. */
   findAll(names: readonly Name[]): Slot[] {
-    const slots = names.map(this.find, this)
+    const slots = names.map((name) => this.find(name))
     return slots.includes(undefined) ? slots.filter((slot) => !!slot) : (slots as Slot[])
   }
 

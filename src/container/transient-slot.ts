@@ -26,7 +26,11 @@ export class TransientSlot extends DeclaredSlot {
     this.assertBuildable()
     const deps: Deps = {}
     const wait = gatherReady(this, deps)
-    return wait ? wait.then(() => this.#make(deps)) : this.#make(deps)
+    if (!wait) return this.#make(deps)
+    return wait.then(() => {
+      this.assertBuildable()
+      return this.#make(deps)
+    })
   }
 
   prepare(): undefined {}

@@ -51,7 +51,6 @@ export class Teardown {
   #passed = 0
   #level = 0
   #gaveUpOnWork = false
-  #failed = false
   #overran = false
   #finished = false
 
@@ -66,14 +65,12 @@ export class Teardown {
 
   /** Calls the first level's hooks before it returns, unless work holds them. */
   async run(): Promise<void> {
-    // This wait is certain, so that no teardown ends inside the call that began it.
-    await this.#step(this.#nextLevel())
     let level = this.#nextLevel()
-    while (level.length > 0 || this.#isHeld() || this.#running?.size) {
-      const step = this.#step(level)
-      if (step) await step
+    do {
+      // Even if no hook waits: what one has queued as a microtask may need the next level.
+      await this.#step(level)
       level = this.#nextLevel()
-    }
+    } while (level.length > 0 || this.#isHeld() || this.#running?.size)
     this.#finish()
   }
 
@@ -141,10 +138,10 @@ export class Teardown {
     const closings = members.map(
       (member) => (member.closing ??= new Closing(member, this.#options.reason)),
     )
-    closings.forEach(this.#begin, this)
+    for (const closing of closings) this.#begin(closing)
     this.#level++
     // Only now, so that hooks which are called together can still resolve one another.
-    closings.forEach(({ isOver, member }) => isOver && member.release())
+    for (const { isOver, member } of closings) if (isOver) member.release()
     const running = this.#running
     if (!running?.size) return undefined
     return this.#awaitLevel(members.flatMap((member) => running.get(member) ?? []))
@@ -179,11 +176,8 @@ export class Teardown {
 
   #record({ closing, index, level, startedAt, endedAt = this.deadline.elapsedMs }: Entry): void {
     const { member, status } = closing
-    let report = { name: member.label, level, status, durationMs: endedAt - startedAt }
-    if (status !== 'disposed') {
-      report = withError(report, closing.error)
-      this.#failed = true
-    }
+    const outcome = { name: member.label, level, status, durationMs: endedAt - startedAt }
+    const report = status === 'disposed' ? outcome : withError(outcome, closing.error)
     if (closing.overran) this.#overran = true
     this.#components[index] = report
     this.#options.events?.emit('component:disposed', report)
@@ -240,13 +234,14 @@ export class Teardown {
 
   #finish(): void {
     this.#finished = true
+    const components = this.#components as ComponentReport[]
     const waits = this.#waits.filter((wait) => wait.error || wait.durationMs >= 1)
     this.#options.onEnd?.({
-      ok: !this.#gaveUpOnWork && !this.#failed,
+      ok: !this.#gaveUpOnWork && components.every(({ status }) => status === 'disposed'),
       reason: this.#options.reason,
       timedOut: this.#gaveUpOnWork || this.#overran,
       durationMs: this.deadline.elapsedMs,
-      components: this.#components as ComponentReport[],
+      components,
       ...(waits.length > 0 && { waits }),
     })
   }

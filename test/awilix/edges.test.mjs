@@ -171,6 +171,17 @@ describe('awilix resolvers in the graph', () => {
           expect(isOpen).to.equal(true)
         })
       }
+
+      it(`build no ${lifetime} client on a hidden need that started too late`, async () => {
+        const container = createContainer({ timeoutMs: 50 }).register({
+          db: { create: () => ({}), start: () => sleep(100), dispose() {} },
+          store: asFunction(({ db }) => ({ db })),
+          client: { lifetime, dependsOn: ['store'], create: () => time.note('built') },
+        })
+        const refusal = rejection(container.resolveAsync('client'))
+        await Promise.all([rejection(container.dispose()), time.tick(100)])
+        expect([(await refusal).code, time.log]).to.deep.equal(['CLOSED', []])
+      })
     }
 
     it('are built by start() only if they are named or needed', async () => {

@@ -73,6 +73,13 @@ describe('teardown', () => {
       expect([container.state, log.length]).to.deep.equal(['stopped', 3])
     })
 
+    it('lets what a synchronous hook has queued run before the next level', async () => {
+      const close = () => void Promise.resolve().then(() => log.push('flushed'))
+      const container = await chain({ queue: { close } })
+      await container.dispose()
+      expect(log).to.deep.equal(['0 server', '0 queue', 'flushed', '0 db'])
+    })
+
     it('works under await using', async () => {
       const container = await chain()
       await container[Symbol.asyncDispose]()
