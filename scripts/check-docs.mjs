@@ -1,4 +1,4 @@
-// Compiles the ```ts blocks of README.md and docs/*.md, and follows their relative links.
+// Compiles the ```ts and ```js blocks of README.md and docs/*.md, and follows their relative links.
 // Usage: node scripts/check-docs.mjs [page...]
 import { spawnSync } from 'node:child_process'
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
@@ -21,27 +21,40 @@ const COMPILER_OPTIONS = {
   noEmit: true,
 }
 
+/** JavaScript has no annotations, and may import a package that has no types. */
+const LANGUAGES = {
+  ts: { names: ['ts', 'typescript'], options: {} },
+  js: { names: ['js', 'javascript'], options: { checkJs: true, noImplicitAny: false } },
+}
+
 const lineAt = (text, index) => text.slice(0, index).split('\n').length
 const blank = (text) => text.replace(/.+/g, '')
 const proseOf = (page) => readFileSync(page, 'utf8').replace(FENCED, blank)
 
 function samplesOf(page) {
   const text = readFileSync(page, 'utf8')
+  const names = Object.values(LANGUAGES).flatMap((language) => language.names)
   return [...text.matchAll(FENCED)]
-    .filter(({ groups }) => ['ts', 'typescript'].includes(groups.language))
-    .map(({ groups, index }) => ({ page, code: groups.code, fenceLine: lineAt(text, index) }))
+    .filter(({ groups }) => names.includes(groups.language))
+    .map(({ groups, index }) => ({ page, ...groups, fenceLine: lineAt(text, index) }))
 }
 
-function compile(samples) {
+function compile(all, extension) {
+  const { names, options } = LANGUAGES[extension]
+  const samples = all.filter(({ language }) => names.includes(language))
   if (samples.length === 0) return []
   // Inside the package, where `winddown` and the development dependencies resolve.
   const cwd = mkdtempSync(join(ROOT, '.samples-'))
   try {
-    samples.forEach(({ code }, index) => writeFileSync(join(cwd, `${index}.mts`), code))
-    writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions: COMPILER_OPTIONS }))
+    samples.forEach(({ code }, index) => {
+      const format = code.includes('module.exports') ? 'c' : 'm'
+      writeFileSync(join(cwd, `${index}.${format}${extension}`), code)
+    })
+    const compilerOptions = { ...COMPILER_OPTIONS, ...options }
+    writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions }))
     const tsc = spawnSync(process.execPath, [TSC, '--pretty', 'false'], { cwd, encoding: 'utf8' })
     if (tsc.status === 0) return []
-    const located = tsc.stdout.replace(/^(\d+)\.mts\((\d+),(\d+)\)/gm, (_, index, line, column) => {
+    const located = tsc.stdout.replace(/^(\d+)\.\w+\((\d+),(\d+)\)/gm, (_, index, line, column) => {
       const { page, fenceLine } = samples[index]
       return `${page}:${fenceLine + Number(line)}:${column}`
     })
@@ -91,7 +104,10 @@ function manual() {
 
 const pages = process.argv.length > 2 ? process.argv.slice(2) : manual()
 const samples = pages.flatMap(samplesOf)
-const problems = [...compile(samples), ...pages.flatMap(brokenLinksOf)]
+const problems = [
+  ...Object.keys(LANGUAGES).flatMap((extension) => compile(samples, extension)),
+  ...pages.flatMap(brokenLinksOf),
+]
 if (problems.length > 0) {
   console.error(problems.join('\n'))
   process.exitCode = 1

@@ -37,6 +37,11 @@ describe('check:docs', () => {
     expect(stderr).to.match(/^page\.md:6:18: error TS2304/m)
   })
 
+  it("checks a JavaScript sample against the library's types", () => {
+    const { stderr } = check('```js', "import { run } from 'winddown'", 'await run()', '```')
+    expect(stderr).to.match(/^page\.md:3:7: error TS2554/)
+  })
+
   it('points to a link whose file or heading is missing', () => {
     const { status, stderr } = check(sample('// # Title'), '[a](gone.md)', '[b](#title)')
     expect(status).to.equal(1)
