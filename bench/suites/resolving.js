@@ -4,9 +4,9 @@ import { CONTAINERS } from './entrants.js'
 
 const ENTRANTS = [...CONTAINERS, 'typed-inject']
 
-function resolving(work, title, atLeast) {
+function resolving(work, title, atLeast, rounds = 9) {
   return async (bench) => {
-    const results = await bench.race({ title, entrants: ENTRANTS, rounds: 9 }, (entrant) =>
+    const results = await bench.race({ title, entrants: ENTRANTS, rounds }, (entrant) =>
       runWorkload('resolving.js', { entrant, work }),
     )
     results.print({
@@ -25,4 +25,4 @@ function resolving(work, title, atLeast) {
 
 export const transient = resolving('transient', 'Transient with 3 singleton dependencies', 2)
 export const singleton = resolving('singleton', 'Warm singleton', 0.9)
-export const scope = resolving('scope', 'Create, use and close a scope', 0.8)
+export const scope = resolving('scope', 'Create, use and close a scope', 0.8, 21)

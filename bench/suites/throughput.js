@@ -53,7 +53,11 @@ async function round(framework, entrants) {
 export async function throughput(bench) {
   for (const framework of FRAMEWORKS) {
     const title = `Throughput of ${framework}`
-    const { entrants, rounds } = bench.choose({ title, entrants: Object.keys(DRAINERS), rounds: 9 })
+    const { entrants, rounds } = bench.choose({
+      title,
+      entrants: Object.keys(DRAINERS),
+      rounds: 25,
+    })
     const results = new Results(title, entrants)
     for (let index = 0; index < rounds; index++) {
       const lanes = await round(framework, rotate(entrants, index))
