@@ -3,7 +3,7 @@ import { aDuration, checkFields } from '../fields.js'
 import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
 import { count } from '../text.js'
 import { type BullResource, dropOwnConnection, hasReachedRedis } from './bull-connection.js'
-import { requireMethod, subjectOf } from './methods.js'
+import { requireMethod, subjectOf, timeoutOf } from './methods.js'
 import { abandon, succeedsWithin, until } from './waiting.js'
 
 export interface BullWorker extends BullResource {
@@ -32,7 +32,7 @@ export function bullWorker(options: BullWorkerOptions = {}): Adapter<BullWorker>
       refuseQueue(worker, context)
       const canBeManaged = worker.pause && (worker.opts ?? worker.cancelAllJobs)
       if (!canBeManaged) return { dispose: () => worker.close() }
-      return manage(worker, pauseAfterMs, context?.timeoutMs ?? 30_000)
+      return manage(worker, pauseAfterMs, timeoutOf(context))
     },
   }
 }

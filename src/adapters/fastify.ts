@@ -8,6 +8,7 @@ import { hidden, isNodeServer, type NodeServer } from './http/internals.js'
 import { Listening } from './http/listening.js'
 import { override } from './http/override.js'
 import { requireServer } from './http/refuse.js'
+import { timeoutOf } from './methods.js'
 import { succeedsWithin } from './waiting.js'
 
 /** A Fastify instance. The `never` fields rule out ws, socket.io, BullMQ and Redis clients. */
@@ -132,7 +133,7 @@ function scopesWithPreClose(scope: App): App[] {
 
 /** Runs the `preClose` hooks as `app.close()` would, but without its 503s, and takes them from it. */
 async function runPreClose(scope: App, context: AttachContext | undefined): Promise<void> {
-  const limitMs = scope.initialConfig.pluginTimeout || (context?.timeoutMs ?? 30_000)
+  const limitMs = scope.initialConfig.pluginTimeout || timeoutOf(context)
   for (const hook of preCloseHooks(scope).splice(0)) {
     const run = async () => (hook.length === 1 ? promisify(hook) : hook).call(scope)
     if (!(await succeedsWithin(limitMs, run()))) context?.warn('a preClose hook failed or hung')

@@ -1,7 +1,7 @@
 import { InjectionMode } from 'awilix'
 import { WinddownError } from '../errors.js'
 import { aBoolean, aDuration, aFunction, checkFields, oneOf, type Rule } from '../fields.js'
-import type { Limits } from '../lifecycle/deadline.js'
+import { DEFAULT_TIMEOUT_MS, type Limits } from '../lifecycle/deadline.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import type { ContainerOptions, DisposeOptions } from './types.js'
 
@@ -26,7 +26,7 @@ const DISPOSE_OPTIONS: Record<keyof DisposeOptions, Rule> = {
 }
 
 export function readLimits(options: ContainerOptions): Limits {
-  const { timeoutMs = 30_000, reserveMs = timeoutMs / 10, drainDelayMs = 0 } = options
+  const { timeoutMs = DEFAULT_TIMEOUT_MS, reserveMs = timeoutMs / 10, drainDelayMs = 0 } = options
   if (drainDelayMs + reserveMs >= timeoutMs) {
     throw new WinddownError(
       'INVALID_DURATION',

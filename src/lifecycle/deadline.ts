@@ -4,6 +4,8 @@ export interface Limits {
   readonly drainDelayMs: number
 }
 
+export const DEFAULT_TIMEOUT_MS = 30_000
+
 const LONGEST_MOMENT_MS = 1000
 
 /** Enough turns of the promise queue for a hook that waits on nothing to be seen to settle. */

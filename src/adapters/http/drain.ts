@@ -2,6 +2,7 @@ import { aDuration, checkFields } from '../../fields.js'
 import type { AttachContext } from '../../lifecycle/adapter.js'
 import { noop } from '../../lifecycle/async.js'
 import { count } from '../../text.js'
+import { timeoutOf } from '../methods.js'
 import { AbandonedHandlers } from './abandoned.js'
 import { Closer, type Divert } from './closer.js'
 import type { Connection } from './connection.js'
@@ -67,7 +68,7 @@ export class Drain {
     this.#idleGraceMs = idleGraceMs
     this.#context = context
     this.#abandoned = new AbandonedHandlers({
-      writeMs: (context?.timeoutMs ?? 30_000) / 2,
+      writeMs: timeoutOf(context) / 2,
       otherMs: PATIENCE_MS,
       onSettled: (request, gaveUp) => {
         if (gaveUp && this.stopped) (this.#givenUp ??= { first: request, count: 0 }).count++
