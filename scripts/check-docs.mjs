@@ -31,17 +31,14 @@ const lineAt = (text, index) => text.slice(0, index).split('\n').length
 const blank = (text) => text.replace(/.+/g, '')
 const proseOf = (page) => readFileSync(page, 'utf8').replace(FENCED, blank)
 
-function samplesOf(page) {
+function samplesOf(page, extension) {
   const text = readFileSync(page, 'utf8')
-  const names = Object.values(LANGUAGES).flatMap((language) => language.names)
   return [...text.matchAll(FENCED)]
-    .filter(({ groups }) => names.includes(groups.language))
-    .map(({ groups, index }) => ({ page, ...groups, fenceLine: lineAt(text, index) }))
+    .filter(({ groups }) => LANGUAGES[extension].names.includes(groups.language))
+    .map(({ groups, index }) => ({ page, code: groups.code, fenceLine: lineAt(text, index) }))
 }
 
-function compile(all, extension) {
-  const { names, options } = LANGUAGES[extension]
-  const samples = all.filter(({ language }) => names.includes(language))
+function compile({ extension, samples }) {
   if (samples.length === 0) return []
   // Inside the package, where `winddown` and the development dependencies resolve.
   const cwd = mkdtempSync(join(ROOT, '.samples-'))
@@ -50,7 +47,7 @@ function compile(all, extension) {
       const format = code.includes('module.exports') ? 'c' : 'm'
       writeFileSync(join(cwd, `${index}.${format}${extension}`), code)
     })
-    const compilerOptions = { ...COMPILER_OPTIONS, ...options }
+    const compilerOptions = { ...COMPILER_OPTIONS, ...LANGUAGES[extension].options }
     writeFileSync(join(cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions }))
     const tsc = spawnSync(process.execPath, [TSC, '--pretty', 'false'], { cwd, encoding: 'utf8' })
     if (tsc.status === 0) return []
@@ -103,14 +100,15 @@ function manual() {
 }
 
 const pages = process.argv.length > 2 ? process.argv.slice(2) : manual()
-const samples = pages.flatMap(samplesOf)
-const problems = [
-  ...Object.keys(LANGUAGES).flatMap((extension) => compile(samples, extension)),
-  ...pages.flatMap(brokenLinksOf),
-]
+const batches = Object.keys(LANGUAGES).map((extension) => ({
+  extension,
+  samples: pages.flatMap((page) => samplesOf(page, extension)),
+}))
+const problems = [...batches.flatMap(compile), ...pages.flatMap(brokenLinksOf)]
 if (problems.length > 0) {
   console.error(problems.join('\n'))
   process.exitCode = 1
 } else {
-  console.log(`${samples.length} samples compile, and the links of ${pages.length} pages hold.`)
+  const total = batches.flatMap(({ samples }) => samples).length
+  console.log(`${total} samples compile, and the links of ${pages.length} pages hold.`)
 }
