@@ -19,6 +19,7 @@ import {
   defer,
   head,
   HOST,
+  itClosesAStandIn,
   listen,
   outlasts,
   rejection,
@@ -343,13 +344,7 @@ describe('adapters.fastify', () => {
     expect(built.log).to.eql(['began', 'onClose'])
   })
 
-  it('closes a stand-in at once, with no time passing', async () => {
-    sinon.useFakeTimers()
-    const close = sinon.stub().resolves()
-    const disposed = adapters.fastify().attach({ close }).dispose()
-    expect(close.callCount).to.equal(1)
-    await disposed
-  })
+  itClosesAStandIn(adapters.fastify(), sinon.stub().resolves())
 
   it('refuses a Node server, whose close() it could not await', () => {
     expect(() => adapters.fastify().attach(http.createServer())).to.throw('Use adapters.http()')

@@ -1,7 +1,9 @@
+import { expect } from 'chai'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import net from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
+import sinon from 'sinon'
 
 export { sleep }
 
@@ -100,4 +102,14 @@ export async function accepted(server, options) {
     once(server, options?.via ? 'secureConnection' : 'connection'),
   ])
   return client
+}
+
+/** `close` is a stub that answers as the real server's method does. */
+export function itClosesAStandIn(adapter, close) {
+  it('closes a stand-in at once, with no time passing', async () => {
+    sinon.useFakeTimers()
+    const disposed = adapter.attach({ close }).dispose()
+    expect(close.callCount).to.equal(1)
+    await disposed
+  })
 }

@@ -22,6 +22,7 @@ import {
   defer,
   head,
   HOST,
+  itClosesAStandIn,
   listen,
   outlasts,
   rejection,
@@ -713,13 +714,7 @@ describe('adapters.http', () => {
   })
 
   describe('on other objects', () => {
-    it('closes a stand-in at once, with no time passing', async () => {
-      sinon.useFakeTimers()
-      const close = sinon.stub().yields()
-      const disposed = adapters.http().attach({ close }).dispose()
-      expect(close.callCount).to.equal(1)
-      await disposed
-    })
+    itClosesAStandIn(adapters.http(), sinon.stub().yields())
 
     it("rejects with a stand-in's error, unless it was not running", async () => {
       const failWith = (code) =>

@@ -13,6 +13,7 @@ import {
   defer,
   head,
   HOST,
+  itClosesAStandIn,
   listen,
   until,
 } from './http-support.mjs'
@@ -129,13 +130,7 @@ describe('adapters.socketIo', () => {
     expect(await attach(adapters.socketIo(), new Server()).dispose()).to.equal(undefined)
   })
 
-  it('closes a stand-in at once, with no time passing', async () => {
-    sinon.useFakeTimers()
-    const close = sinon.stub().resolves()
-    const disposed = adapters.socketIo().attach({ close }).dispose()
-    expect(close.callCount).to.equal(1)
-    await disposed
-  })
+  itClosesAStandIn(adapters.socketIo(), sinon.stub().resolves())
 
   it('is named to whoever picks another adapter', () => {
     expect(() => adapters.ws().attach(new Server())).to.throw('Use adapters.socketIo()')
