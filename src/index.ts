@@ -15,7 +15,9 @@ export type {
   Adapter,
   AttachContext,
   Attachment,
+  CheckContext,
   DisposeContext,
+  ForceContext,
   StartContext,
 } from './lifecycle/adapter.js'
 export type { Events } from './lifecycle/events.js'

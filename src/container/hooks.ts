@@ -20,10 +20,9 @@ export function attach(
   name: string,
   adapter: Adapter<unknown>,
   instance: unknown,
-  { limits: { timeoutMs }, events, stopping }: Lifecycle,
+  lifecycle: Lifecycle,
 ): Attachment {
-  const warn = (message: string): void => events.emit('warning', { name, message })
-  const attachment = adapter.attach(instance, { name, timeoutMs, stopping, warn })
+  const attachment = adapter.attach(instance, lifecycle.attachContext(name))
   if (typeof (attachment as Attachment | undefined)?.dispose === 'function') return attachment
   throw new WinddownError(
     'INVALID_FIELD',

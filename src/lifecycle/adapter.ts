@@ -15,7 +15,20 @@ export interface AttachContext {
   /** Aborts when teardown begins. */
   readonly stopping: AbortSignal
   /** Logs something that the operator should know but that fails nothing. */
-  warn(message: string): void
+  warn(message: string, error?: unknown): void
+  /** Lists work that was lost, or may have been, in `report.cut` and in the verdict. */
+  cut(what: string): void
+  /** The resource has died for good. Begins a shutdown that is not ok. */
+  fail(error: unknown): void
+  /** Has the teardown wait for `promise`, and returns it. */
+  track<P extends PromiseLike<unknown>>(promise: P, label?: string): P
+  /** Call it just before a request or job is handled, and when it ends: it may leave timers. */
+  noteWork(): void
+  /**
+   * For a server or worker whose `dispose` has drained it, and has more to close. Resolves when the
+   * others have drained too, tracked work has ended and the process is quiet.
+   */
+  quiet(): Promise<void>
 }
 
 /** An adapter's hooks for one instance. */
@@ -26,9 +39,18 @@ export interface Attachment {
   shed?(): void
   /** Teardown has begun: take no new work. Skipped if a later stage needs the instance. */
   quiesce?(): void
+  /**
+   * For a connection that also consumes: stop consuming, and wait for the handlers. It is called
+   * when the workers close, and `dispose` follows in the component's own stage.
+   */
+  drain?(context: DisposeContext): unknown
   dispose(context: DisposeContext): unknown
   /** Runs when `dispose` fails or its time is up. */
-  force?(): unknown
+  force?(context: ForceContext): unknown
+  /** Whether a query, command or publish is in flight. A subscription or blocking read is not. */
+  busy?(): boolean
+  /** Healthy unless it throws, returns `false` or takes too long. */
+  check?(context: CheckContext): unknown
   /** What `dispose` is waiting for, in a few words for the log: "1 job". */
   pending?(): string | undefined
 }
@@ -44,4 +66,14 @@ export interface DisposeContext {
   /** Aborts when this hook's time is up. */
   readonly signal: AbortSignal
   readonly reason: string
+}
+
+export interface ForceContext {
+  /** Aborts when the teardown goes on without this hook. */
+  readonly signal: AbortSignal
+}
+
+export interface CheckContext {
+  /** Aborts when the check has taken too long, or teardown begins. */
+  readonly signal: AbortSignal
 }

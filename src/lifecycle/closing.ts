@@ -117,8 +117,10 @@ export class Closing {
   #force(): void {
     if (!this.member.canBeForced) return
     this.#forcing = true
+    const context = withSignal({})
+    this.watch(() => abort(context))
     settle(
-      () => this.#call('force', () => this.member.force()),
+      () => this.#call('force', () => this.member.force(context)),
       () => this.#forceEnded(true),
       (error) => this.#forceEnded(false, error),
     )

@@ -1,5 +1,3 @@
-import type { DisposeContext, StartContext } from './adapter.js'
-
 /** A signal costs more than the rest of a hook's call, so it is made on demand. */
 const controllers = new WeakMap<object, AbortController>()
 
@@ -16,7 +14,7 @@ export function withSignal<T extends object>(fields: T): T & { readonly signal: 
   return Object.defineProperty(fields, 'signal', SIGNAL) as T & { signal: AbortSignal }
 }
 
-export function abort(context: StartContext | DisposeContext, reason?: unknown): void {
+export function abort(context: { readonly signal: AbortSignal }, reason?: unknown): void {
   controllerOf(context).abort(reason)
 }
 

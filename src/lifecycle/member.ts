@@ -1,5 +1,5 @@
 import type { Stage } from '../graph/stages.js'
-import type { Attachment, DisposeContext } from './adapter.js'
+import type { Attachment, DisposeContext, ForceContext } from './adapter.js'
 import type { Closing } from './closing.js'
 
 /** An instance, as a teardown sees it. */
@@ -15,7 +15,7 @@ export interface Member {
   /** Whether the container's teardown takes it for a server or worker. */
   isSource: boolean
   dispose(context: DisposeContext): unknown
-  force(): unknown
+  force(context: ForceContext): unknown
   /** Called when nothing waits for its `dispose` any longer. */
   release(): void
 }

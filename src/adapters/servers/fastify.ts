@@ -1,15 +1,15 @@
 import { AsyncResource } from 'node:async_hooks'
 import { promisify } from 'node:util'
-import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
-import { noop } from '../lifecycle/async.js'
+import type { Adapter, AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import { noop } from '../../lifecycle/async.js'
 import { serverHooks } from './http/attach.js'
 import { checkHttpOptions, Drain, type HttpOptions } from './http/drain.js'
 import { hidden, isNodeServer, type NodeServer } from './http/internals.js'
 import { Listening } from './http/listening.js'
 import { override } from './http/override.js'
 import { requireServer } from './http/refuse.js'
-import { timeoutOf } from './methods.js'
-import { succeedsWithin } from './waiting.js'
+import { timeoutOf } from '../methods.js'
+import { succeedsWithin } from '../waiting.js'
 
 /** A Fastify instance. The `never` fields rule out ws, socket.io, BullMQ and Redis clients. */
 export interface FastifyLike {

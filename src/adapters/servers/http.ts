@@ -1,4 +1,4 @@
-import type { Adapter } from '../lifecycle/adapter.js'
+import type { Adapter } from '../../lifecycle/adapter.js'
 import { attachServer } from './http/attach.js'
 import { close } from './http/closer.js'
 import { checkHttpOptions, type HttpOptions } from './http/drain.js'

@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events'
-import { WinddownError } from '../../errors.js'
+import { WinddownError } from '../../../errors.js'
 import type { NodeServer } from './internals.js'
 
 /** How long a failure to listen waits for `ready` to claim it. */

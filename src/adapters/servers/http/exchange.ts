@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events'
-import { noop } from '../../lifecycle/async.js'
+import { noop } from '../../../lifecycle/async.js'
 
 /** As much of a request as the log needs. It holds on to nothing else. */
 export interface RequestLine {

@@ -1,7 +1,7 @@
-import type { Adapter, Attachment } from '../lifecycle/adapter.js'
-import { count } from '../text.js'
-import { requireMethod } from './methods.js'
-import { until } from './waiting.js'
+import type { Adapter, Attachment } from '../../lifecycle/adapter.js'
+import { count } from '../../text.js'
+import { requireMethod } from '../methods.js'
+import { until } from '../waiting.js'
 
 export type RedisClient =
   | { quit(): unknown }

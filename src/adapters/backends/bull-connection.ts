@@ -1,4 +1,4 @@
-import { abandon, succeedsWithin } from './waiting.js'
+import { abandon, succeedsWithin } from '../waiting.js'
 
 /** What BullMQ's workers, queues, event readers and flow producers have in common. */
 export interface BullResource {

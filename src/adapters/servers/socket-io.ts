@@ -1,11 +1,11 @@
 import type { EventEmitter } from 'node:events'
-import type { Adapter } from '../lifecycle/adapter.js'
-import { count } from '../text.js'
+import type { Adapter } from '../../lifecycle/adapter.js'
+import { count } from '../../text.js'
 import { attachServer, type ServerHooks } from './http/attach.js'
 import { isWatched, PATIENCE_MS } from './http/drain.js'
 import { isNodeServer } from './http/internals.js'
 import { requireServer } from './http/refuse.js'
-import { succeedsWithin } from './waiting.js'
+import { succeedsWithin } from '../waiting.js'
 
 /** A socket.io `Server`. The `never` fields rule out Fastify, ws, BullMQ and Redis clients. */
 export interface SocketIoLike {

@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events'
-import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import type { AttachContext, Attachment } from '../../../lifecycle/adapter.js'
 import { Drain, type HttpOptions } from './drain.js'
 import type { NodeServer } from './internals.js'
 import { Listening } from './listening.js'

@@ -1,6 +1,6 @@
-import { WinddownError } from '../../errors.js'
-import type { AttachContext } from '../../lifecycle/adapter.js'
-import { requireMethod, subjectOf } from '../methods.js'
+import { WinddownError } from '../../../errors.js'
+import type { AttachContext } from '../../../lifecycle/adapter.js'
+import { requireMethod, subjectOf } from '../../methods.js'
 import { isNodeServer } from './internals.js'
 
 type ServerAdapter = 'http' | 'fastify' | 'ws' | 'socketIo'

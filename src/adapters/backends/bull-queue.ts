@@ -1,7 +1,7 @@
-import type { Adapter } from '../lifecycle/adapter.js'
+import type { Adapter } from '../../lifecycle/adapter.js'
 import { type BullResource, dropOwnConnection, hasReachedRedis } from './bull-connection.js'
-import { requireMethod } from './methods.js'
-import { abandon } from './waiting.js'
+import { requireMethod } from '../methods.js'
+import { abandon } from '../waiting.js'
 
 export interface BullQueue extends BullResource {
   // A Worker needs bullWorker().

@@ -1,5 +1,5 @@
-import type { Adapter } from '../lifecycle/adapter.js'
-import { requireMethod } from './methods.js'
+import type { Adapter } from '../../lifecycle/adapter.js'
+import { requireMethod } from '../methods.js'
 
 export interface PrismaClient {
   $disconnect(): unknown

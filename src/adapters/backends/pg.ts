@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net'
-import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
-import { count } from '../text.js'
-import { requireMethod } from './methods.js'
-import { abandon, until } from './waiting.js'
+import type { Adapter, AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import { count } from '../../text.js'
+import { requireMethod } from '../methods.js'
+import { abandon, until } from '../waiting.js'
 
 export interface PgPool {
   end(): unknown

@@ -1,4 +1,4 @@
-import { isThenable, noop } from '../../lifecycle/async.js'
+import { isThenable, noop } from '../../../lifecycle/async.js'
 import type { NodeServer } from './internals.js'
 import { override } from './override.js'
 

@@ -1,10 +1,10 @@
-import { WinddownError } from '../errors.js'
-import { aDuration, checkFields } from '../fields.js'
-import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
-import { count } from '../text.js'
+import { WinddownError } from '../../errors.js'
+import { aDuration, checkFields } from '../../fields.js'
+import type { Adapter, AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import { count } from '../../text.js'
 import { type BullResource, dropOwnConnection, hasReachedRedis } from './bull-connection.js'
-import { requireMethod, subjectOf, timeoutOf } from './methods.js'
-import { abandon, succeedsWithin, until } from './waiting.js'
+import { requireMethod, subjectOf, timeoutOf } from '../methods.js'
+import { abandon, succeedsWithin, until } from '../waiting.js'
 
 export interface BullWorker extends BullResource {
   close(force?: boolean): unknown

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http'
-import { noop } from '../../lifecycle/async.js'
+import { noop } from '../../../lifecycle/async.js'
 import { cut, type Connection, type OnAbandoned } from './connection.js'
 import type { Exchange, RequestLine } from './exchange.js'
 import type { NodeResponse, NodeSocket } from './internals.js'

@@ -1,6 +1,6 @@
 import type { EventEmitter } from 'node:events'
-import type { Adapter } from '../lifecycle/adapter.js'
-import { count } from '../text.js'
+import type { Adapter } from '../../lifecycle/adapter.js'
+import { count } from '../../text.js'
 import type { NotAPromise } from './http.js'
 import { attachServer } from './http/attach.js'
 import { close } from './http/closer.js'

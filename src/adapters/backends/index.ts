@@ -1,0 +1,5 @@
+export { bullQueue } from './bull-queue.js'
+export { bullWorker } from './bull-worker.js'
+export { pg } from './pg.js'
+export { prisma } from './prisma.js'
+export { redis } from './redis.js'
