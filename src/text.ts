@@ -9,6 +9,17 @@ export function count(n: number, noun: string): string {
   return `${n} ${noun}${n === 1 ? '' : 's'}`
 }
 
+/** Each distinct text, and how often it occurs. */
+export function tally(texts: Iterable<string>): [string, number][] {
+  const totals = new Map<string, number>()
+  for (const text of texts) totals.set(text, (totals.get(text) ?? 0) + 1)
+  return [...totals]
+}
+
+export function times(text: string, n: number): string {
+  return n > 1 ? `${text} (${n} of them)` : text
+}
+
 /** The end of a message about an unknown word: its nearest neighbour, or else what there is. */
 export function suggest(word: string, known: readonly string[]): string {
   let nearest: string | undefined

@@ -1,5 +1,5 @@
 import type { Stage } from '../graph/stages.js'
-import type { Adapter, DisposeContext, StartContext } from '../lifecycle/adapter.js'
+import type { Adapter, DisposeContext, ForceContext, StartContext } from '../lifecycle/adapter.js'
 
 export type Name = string | symbol
 
@@ -29,7 +29,7 @@ export interface Definition<
   /** Default: the adapter's, or else the `Symbol.asyncDispose` or `Symbol.dispose` of what was made. */
   dispose?: (instance: NoInfer<T>, context: DisposeContext) => unknown
   /** Runs when `dispose` fails or its time is up. */
-  force?: (instance: NoInfer<T>) => unknown
+  force?: (instance: NoInfer<T>, context: ForceContext) => unknown
   /** A ready-made stage and hooks. The definition's own fields win. */
   adapter?: Adapter<NoInfer<T>>
   /** Default: the adapter's, or else `service`. */

@@ -141,7 +141,7 @@ export class KeptSlot extends DeclaredSlot {
   /** Runs a hook as work that a teardown waits for, even one that the hook itself sets off. */
   #attempt(hook: 'create' | 'start' | 'ready'): Step {
     const { lifecycle } = this.owner.root
-    const attempt = new Attempt(this, hook, lifecycle.stopping)
+    const attempt = new Attempt(this, hook, lifecycle)
     lifecycle.calling.push(attempt)
     let step: Step
     try {

@@ -1,7 +1,7 @@
 import { InjectionMode } from 'awilix'
 import { WinddownError } from '../errors.js'
 import { aBoolean, aDuration, aFunction, checkFields, oneOf, type Rule } from '../fields.js'
-import { DEFAULT_TIMEOUT_MS, type Limits } from '../lifecycle/deadline.js'
+import { DEFAULT_QUIET_MS, DEFAULT_TIMEOUT_MS, type Limits } from '../lifecycle/deadline.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import type { ContainerOptions, DisposeOptions } from './types.js'
 
@@ -14,6 +14,7 @@ export const CONTAINER_OPTIONS: Record<keyof ContainerOptions, Rule> = {
   timeoutMs: aDuration,
   reserveMs: aDuration,
   drainDelayMs: aDuration,
+  quietMs: aDuration,
   logger: aLogger,
   injectionMode: oneOf(Object.values(InjectionMode)),
   strict: aBoolean,
@@ -34,7 +35,7 @@ export function readLimits(options: ContainerOptions): Limits {
         `(${drainDelayMs}) and reserveMs (${reserveMs}). Raise it above their sum.`,
     )
   }
-  return { timeoutMs, reserveMs, drainDelayMs }
+  return { timeoutMs, reserveMs, drainDelayMs, quietMs: options.quietMs ?? DEFAULT_QUIET_MS }
 }
 
 export function readDisposeOptions(options: DisposeOptions | undefined): StopOptions {

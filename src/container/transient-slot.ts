@@ -49,7 +49,7 @@ export class TransientSlot extends DeclaredSlot {
 
   #make(deps: Deps): unknown {
     const { owner } = this
-    const attempt = (this.#attempt ??= new Attempt(this, 'create', owner.root.lifecycle.stopping))
+    const attempt = (this.#attempt ??= new Attempt(this, 'create', owner.root.lifecycle))
     const result = this.create(deps, attempt.context)
     this.component.isBuilt = true
     if (!isPromiseLike(result)) return result

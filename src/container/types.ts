@@ -23,6 +23,8 @@ export interface ContainerOptions extends AwilixOptions {
   reserveMs?: number
   /** How long to go on serving, while not ready, before the first level. Default: 0. */
   drainDelayMs?: number
+  /** How long after the last request or job a timer is waited for. 0: no wait for quiet. Default: 1,000. */
+  quietMs?: number
   /** A pino- or console-shaped logger, or `false` for none. */
   logger?: Logger | false
 }
@@ -98,7 +100,7 @@ export interface Container<out Cradle extends object = {}> extends Common<Cradle
   /** Forecasts the teardown levels. It builds nothing. */
   plan(): string[][]
   /** Has the teardown wait for work that outlives its request. Returns `promise`. */
-  track<P extends PromiseLike<unknown>>(promise: P): P
+  track<P extends PromiseLike<unknown>>(this: void, promise: P, label?: string): P
   /** Returns a function that removes the listener. */
   on<E extends keyof Events>(event: E, listener: Listener<E>): () => void
 }

@@ -2,7 +2,7 @@ import { COMPONENT_CLASS } from '../container/component.js'
 import type { ComponentClass, Definition, Name } from '../container/definition-types.js'
 import { isName } from '../container/definition.js'
 import { anything, checkFields, type Rule } from '../fields.js'
-import type { Adapter } from '../lifecycle/adapter.js'
+import type { Adapter, ForceContext } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { hooksOf } from './hooks.js'
 import { assertLegacy, misuse } from './metadata.js'
@@ -15,7 +15,7 @@ export interface ComponentOptions<T = unknown> extends Omit<
 > {
   // Unlike a definition's, these two are where `T` is inferred from, to be checked against the class.
   adapter?: Adapter<T>
-  force?: (instance: T) => unknown
+  force?: (instance: T, context: ForceContext) => unknown
 }
 
 /** Their values are checked with the rest of the definition, when the class is registered. */

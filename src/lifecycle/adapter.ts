@@ -7,6 +7,9 @@ export interface Adapter<T> {
   readonly attach: (instance: T, context?: AttachContext) => Attachment
 }
 
+/** Has the teardown wait for `promise`, and returns it. The log shows `label`. */
+export type Track = <P extends PromiseLike<unknown>>(promise: P, label?: string) => P
+
 export interface AttachContext {
   /** The component's name. */
   readonly name: string
@@ -20,8 +23,7 @@ export interface AttachContext {
   cut(what: string): void
   /** The resource has died for good. Begins a shutdown that is not ok. */
   fail(error: unknown): void
-  /** Has the teardown wait for `promise`, and returns it. */
-  track<P extends PromiseLike<unknown>>(promise: P, label?: string): P
+  readonly track: Track
   /** Call it just before a request or job is handled, and when it ends: it may leave timers. */
   noteWork(): void
   /**
@@ -60,6 +62,7 @@ export interface StartContext {
   readonly signal: AbortSignal
   /** Aborts when teardown begins. */
   readonly stopping: AbortSignal
+  readonly track: Track
 }
 
 export interface DisposeContext {

@@ -21,9 +21,9 @@ export class Attempt implements Task {
   constructor(
     private readonly owner: Attempter,
     private readonly hook: HookTrace['hook'],
-    stopping: AbortSignal,
+    { stopping, track }: Omit<StartContext, 'signal'>,
   ) {
-    this.context = withSignal({ stopping })
+    this.context = withSignal({ stopping, track })
   }
 
   describe(): string {

@@ -2,9 +2,11 @@ export interface Limits {
   readonly timeoutMs: number
   readonly reserveMs: number
   readonly drainDelayMs: number
+  readonly quietMs: number
 }
 
 export const DEFAULT_TIMEOUT_MS = 30_000
+export const DEFAULT_QUIET_MS = 1000
 
 const LONGEST_MOMENT_MS = 1000
 

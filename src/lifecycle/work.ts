@@ -1,4 +1,4 @@
-import { count } from '../text.js'
+import { count, tally, times } from '../text.js'
 import type { Member } from './member.js'
 
 /** Work under way. Up to the reserve, a teardown closes nothing but sources while there is any. */
@@ -46,9 +46,8 @@ export class Work {
   }
 
   describe(): string[] {
-    const all = Array.from(this.tasks, (task) => task.describe())
-    const named = new Set(all)
-    if (named.delete(TRACKED)) named.add(count(all.filter((t) => t === TRACKED).length, TRACKED))
-    return [...named]
+    return tally(Array.from(this.tasks, (task) => task.describe())).map(([text, n]) =>
+      text === TRACKED ? count(n, TRACKED) : times(text, n),
+    )
   }
 }

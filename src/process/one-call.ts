@@ -10,7 +10,7 @@ import { CONTAINER_OPTIONS } from '../container/options.js'
 import type { ContainerOptions } from '../container/types.js'
 import { WinddownError } from '../errors.js'
 import { anything, checkFields } from '../fields.js'
-import type { Adapter } from '../lifecycle/adapter.js'
+import type { Adapter, Track } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { type Probes, probesOf } from './probes.js'
 import { PROCESS_OPTIONS, Supervisor } from './supervisor.js'
@@ -31,6 +31,8 @@ export interface GracefulShutdownOptions extends ContainerOptions, ProcessOption
 export interface GracefulShutdownHandle extends ShutdownHandle {
   /** Ready from now until the shutdown begins. */
   readonly probes: Probes
+  /** Has the shutdown wait for work that it cannot see by itself. Returns `promise`. */
+  readonly track: Track
 }
 
 interface Resource {
@@ -64,7 +66,7 @@ export function registerGracefulShutdown(
   )
   // The application starts these resources itself, so their container is never started.
   const probes = probesOf(() => (lifecycle.state === 'idle' ? 'running' : lifecycle.state))
-  return { ...handle, probes }
+  return { ...handle, probes, track: lifecycle.track }
 }
 
 /** Closes the resources in order and exits, now. It handles no signal. */

@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process'
 import type { Server, Socket } from 'node:net'
-import { count } from '../text.js'
+import { count, tally, times } from '../text.js'
 
 type Handle = Partial<Socket & Pick<Server, 'listening'> & Pick<ChildProcess, 'pid' | 'exitCode'>>
 
@@ -22,12 +22,8 @@ export async function openHandles(): Promise<string[]> {
 
 function list(): string[] {
   const timers = process.getActiveResourcesInfo().filter((type) => type === 'Timeout').length
-  const totals = new Map<string, number>()
-  for (const handle of (process as unknown as Internals)._getActiveHandles()) {
-    const text = isStdio(handle) ? undefined : describe(handle)
-    if (text) totals.set(text, (totals.get(text) ?? 0) + 1)
-  }
-  const handles = Array.from(totals, ([text, n]) => (n > 1 ? `${text} (${n} of them)` : text))
+  const open = (process as unknown as Internals)._getActiveHandles().filter((one) => !isStdio(one))
+  const handles = tally(open.flatMap((one) => describe(one) ?? [])).map((entry) => times(...entry))
   return timers > 0 ? [count(timers, 'timer'), ...handles] : handles
 }
 

@@ -139,7 +139,7 @@ describe('teardown', () => {
       const force = sinon.spy(() => sleep(20))
       const container = await chain({ server: { close: () => Promise.reject(new Error()), force } })
       await finish(container.dispose())
-      expect(force.args).to.deep.equal([[{ name: 'server' }]])
+      expect(force.args.map(([instance]) => instance)).to.deep.equal([{ name: 'server' }])
       expect(log).to.deep.equal(['0 server', '20 queue', '20 db', '20 done'])
       expect(statuses(container.report)[0]).to.equal('server failed')
     })
