@@ -1,4 +1,6 @@
 export * as adapters from './adapters/index.js'
+export { defineAdapter, InFlight, untilIdle } from './adapters/kit/index.js'
+export type { AdapterFactory, AdapterSpec, Kind } from './adapters/kit/index.js'
 export { createContainer } from './container/container.js'
 export { define } from './container/define.js'
 export { toMermaid } from './container/diagram.js'

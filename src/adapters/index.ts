@@ -1,2 +1,5 @@
 export * from './backends/index.js'
+export * from './brokers/index.js'
 export * from './servers/index.js'
+export * from './services/index.js'
+export * from './stores/index.js'

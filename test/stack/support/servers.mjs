@@ -103,7 +103,12 @@ export async function startPostgres() {
     if (signal === 'SIGKILL') program.kill('SIGQUIT')
     program.kill('SIGCONT')
   }
-  return { url: `postgres://test@${host}:${port}/postgres`, ...control(program, folder, signalAll) }
+  return {
+    host,
+    port,
+    url: `postgres://test@${host}:${port}/postgres`,
+    ...control(program, folder, signalAll),
+  }
 }
 
 /** With retries off, any request that reaches a closed replica is an error to its client. */

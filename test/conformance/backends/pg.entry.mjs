@@ -1,0 +1,40 @@
+import { Client } from 'pg'
+import { ignore } from '../../stack/support/hooks.mjs'
+import { startPostgres } from '../../stack/support/servers.mjs'
+import { load } from '../harness/libraries.mjs'
+
+async function ask({ server }, sql) {
+  const client = new Client(server.url)
+  await client.connect()
+  const { rows } = await client.query(sql).finally(() => client.end())
+  return rows
+}
+
+export const postgresTable = {
+  server: startPostgres,
+  prepare: (world) => ask(world, `create table ${world.name} (id int)`),
+  stored: async (world) => (await ask(world, `select id from ${world.name}`)).map(({ id }) => id),
+}
+
+const common = {
+  ...postgresTable,
+  library: 'pg',
+  adapter: 'pg',
+  stub: 'end',
+  write: (pg, id, { name }) => pg.query(`insert into ${name} values ($1)`, [id]),
+  close: (pg) => pg.end(),
+}
+
+export default [
+  {
+    ...common,
+    name: 'a pg Pool',
+    open: ({ url }) => new (load('pg').Pool)({ connectionString: url, max: 2 }),
+  },
+  {
+    ...common,
+    name: 'a pg Client',
+    open: ({ url }) => new (load('pg').Client)(url).on('error', ignore),
+    start: (client) => client.connect(),
+  },
+]
