@@ -1,11 +1,13 @@
 // Compiles the ```ts and ```js blocks of README.md and docs/*.md, and follows their relative links.
 // Usage: node scripts/check-docs.mjs [page...]
 import { spawnSync } from 'node:child_process'
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs'
+import { rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join, relative, resolve } from 'node:path'
 
 const ROOT = resolve(import.meta.dirname, '..')
 const TSC = join(ROOT, 'node_modules/typescript/bin/tsc')
+const CONFORMANCE = join(ROOT, 'test/conformance')
 const FENCED = /^ *(?<fence>`{3,})(?<language>\w*).*\n(?<code>[^]*?)^ *\k<fence>$/gm
 const LINK = /\]\(([^)\s]+)[^)]*\)|^\[[^\]]+\]: +(\S+)|\b(?:src|href)="([^"]+)"/gm
 
@@ -38,11 +40,41 @@ function samplesOf(page, extension) {
     .map(({ groups, index }) => ({ page, code: groups.code, fenceLine: lineAt(text, index) }))
 }
 
+/** The libraries that the conformance suite installs and the root does not, by name. */
+function conformanceLibraries() {
+  const libraries = new Map()
+  for (const group of readdirSync(CONFORMANCE)) {
+    const folder = join(CONFORMANCE, group, 'newest')
+    if (!existsSync(join(folder, 'package.json'))) continue
+    const { dependencies, devDependencies } = JSON.parse(readFileSync(join(folder, 'package.json')))
+    for (const name of Object.keys({ ...dependencies, ...devDependencies })) {
+      if (!existsSync(join(ROOT, 'node_modules', name))) libraries.set(name, folder)
+    }
+  }
+  return libraries
+}
+
+function linkLibraries(cwd) {
+  for (const [name, folder] of libraries) {
+    const link = join(cwd, 'node_modules', name)
+    mkdirSync(dirname(link), { recursive: true })
+    symlinkSync(join(folder, 'node_modules', name), link, 'junction')
+  }
+}
+
+function withInstallHints(errors) {
+  return errors.replace(/Cannot find module '((?:@[^/]+\/)?[^/']+).*/g, (error, name) => {
+    const folder = libraries.get(name)
+    return folder ? `${error} Run: npm ci --prefix ${relative('.', folder)}` : error
+  })
+}
+
 function compile({ extension, samples }) {
   if (samples.length === 0) return []
   // Inside the package, where `winddown` and the development dependencies resolve.
   const cwd = mkdtempSync(join(ROOT, '.samples-'))
   try {
+    linkLibraries(cwd)
     samples.forEach(({ code }, index) => {
       const format = code.includes('module.exports') ? 'c' : 'm'
       writeFileSync(join(cwd, `${index}.${format}${extension}`), code)
@@ -55,7 +87,7 @@ function compile({ extension, samples }) {
       const { page, fenceLine } = samples[index]
       return `${page}:${fenceLine + Number(line)}:${column}`
     })
-    return [(located + tsc.stderr).trimEnd()]
+    return [(withInstallHints(located) + tsc.stderr).trimEnd()]
   } finally {
     rmSync(cwd, { recursive: true })
   }
@@ -99,6 +131,7 @@ function manual() {
   return [ROOT, join(ROOT, 'docs')].flatMap(pagesIn)
 }
 
+const libraries = conformanceLibraries()
 const pages = process.argv.length > 2 ? process.argv.slice(2) : manual()
 const batches = Object.keys(LANGUAGES).map((extension) => ({
   extension,
