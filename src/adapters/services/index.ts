@@ -1,1 +1,1 @@
-export {}
+export { cron } from './cron.js'
