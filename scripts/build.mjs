@@ -19,7 +19,7 @@ const common = {
   outdir: 'dist',
 }
 
-/** There has to be one `WinddownError` class, so the decorators take it from the main entry. */
+/** There has to be one `WinddownError` class, so the other entries take it from the main entry. */
 const shareErrors = {
   name: 'share-errors',
   setup: ({ onResolve }) =>
@@ -27,4 +27,8 @@ const shareErrors = {
 }
 
 await build({ ...common, entryPoints: ['src/index.ts'] })
-await build({ ...common, entryPoints: ['src/decorators/index.ts'], plugins: [shareErrors] })
+await build({
+  ...common,
+  entryPoints: ['src/decorators/index.ts', 'src/rehearse/index.ts', 'src/rehearse/cli.ts'],
+  plugins: [shareErrors],
+})

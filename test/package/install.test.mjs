@@ -1,10 +1,11 @@
 // Run by `npm run check:package`, not by `npm test`, as it needs git and the package registry.
 import { expect } from 'chai'
 import { execFileSync } from 'node:child_process'
-import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { freePort } from '../stack/support/servers.mjs'
 
 const ROOT = resolve(import.meta.dirname, '../..')
 const TIMEOUT_MS = 300_000
@@ -61,7 +62,7 @@ for (const [source, specifierFor] of Object.entries(SOURCES)) {
     }
 
     it('exports the same names to require and import', () => {
-      for (const entry of ['winddown', 'winddown/decorators']) {
+      for (const entry of ['winddown', 'winddown/decorators', 'winddown/testing']) {
         const script = `import('${entry}').then((imported) => console.log(
           Object.keys(require('${entry}')).filter((name) => !(name in imported))))`
         expect(node('-e', script)).to.equal('[]\n')
@@ -76,13 +77,34 @@ for (const [source, specifierFor] of Object.entries(SOURCES)) {
       expect([isLoadedBy('winddown'), isLoadedBy('winddown/decorators')]).to.eql([false, true])
     })
 
+    it('loads nothing of the rehearsal with the main entry', () => {
+      const loaded = node('-p', "require('winddown'); Object.keys(require.cache).join()")
+      const main = readFileSync(join(project, 'node_modules/winddown/dist/index.js'), 'utf8')
+      expect(loaded + main).not.to.match(/(dist|src)\/rehearse\//)
+    })
+
+    it('has the winddown command, which passes a service that uses the package', async () => {
+      const port = await freePort()
+      const service = `const server = require('node:http').createServer((_, reply) => reply.end())
+        require('winddown').registerGracefulShutdown({ server: server.listen(${port}, '127.0.0.1') })`
+      const flags = ['--url', `http://127.0.0.1:${port}`, '--runs', '2', '--fresh', '0']
+      const command = ['winddown', 'rehearse', ...flags, '--', 'node', '-e', service]
+      // Offline, so that npx cannot fall back on a package from the registry.
+      expect(exec(project, 'npx', '--offline', ...command)).to.include('Passed: 2 shutdowns')
+    })
+
     it('has a declaration for each source file, and a script for each entry point', () => {
       const modulesIn = (folder, extension) =>
         readdirSync(join(project, 'node_modules/winddown', folder), { recursive: true })
           .filter((file) => file.endsWith(extension))
           .map((file) => file.slice(0, -extension.length))
       expect(modulesIn('dist', '.d.ts')).to.have.members(modulesIn('src', '.ts'))
-      expect(modulesIn('dist', '.js')).to.have.members(['index', 'decorators/index'])
+      expect(modulesIn('dist', '.js')).to.have.members([
+        'index',
+        'decorators/index',
+        'rehearse/index',
+        'rehearse/cli',
+      ])
     })
   })
 }

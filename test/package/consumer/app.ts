@@ -1,5 +1,9 @@
 import { createContainer, run } from 'winddown'
 import { Component, Inject, OnDispose } from 'winddown/decorators'
+import type { RehearseOptions } from 'winddown/testing'
+
+// @ts-expect-error The command is an array.
+'node main.js' satisfies RehearseOptions['command']
 
 @Component('users')
 class Users {

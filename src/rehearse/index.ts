@@ -1,0 +1,8 @@
+export type { Outcome } from './client.js'
+export { RehearsalError } from './error.js'
+export { formatRehearsal } from './format.js'
+export { startLoad, type Load, type LoadOptions } from './load.js'
+export type { CheckCounts, RehearseOptions } from './options.js'
+export { rehearse } from './rehearse.js'
+export type { Cause, Rehearsal, Run, Timeline } from './result.js'
+export type { Tally } from './tally.js'
