@@ -6,11 +6,11 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { now } from '../harness/clock.js'
 import { seeded } from '../harness/statistics.js'
 
-const { framework, drainer, queryMs, seed } = JSON.parse(process.argv[2])
+const { framework, drainer, queryMs, afterReplyMs, seed } = JSON.parse(process.argv[2])
 const ADDRESS = { host: '127.0.0.1', port: 0, backlog: 4096 }
 
 const random = seeded(seed)
-const seen = { queries: 0, inTime: 0, poolClosed: false, lastReplyAt: 0 }
+const seen = { queries: 0, inTime: 0, poolClosed: false, lastReplyAt: 0, promised: 0, stored: 0 }
 const pool = {
   async query() {
     seen.queries++
@@ -22,10 +22,19 @@ const pool = {
   },
 }
 
+/** Nothing awaits this, and no library is told of it. */
+async function workAfterReply() {
+  seen.promised++
+  await sleep(afterReplyMs)
+  await pool.query()
+  if (!seen.poolClosed) seen.stored++
+}
+
 async function replyAfterQuery(reply) {
   await pool.query()
   reply()
   seen.lastReplyAt = now()
+  if (afterReplyMs) await workAfterReply()
 }
 
 /** With no query it replies at once, so that nothing dilutes what a drainer costs. */

@@ -5,8 +5,9 @@ import { execFile } from 'node:child_process'
 import http from 'node:http'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import { Client } from 'undici'
 import { adapters } from 'winddown'
-import { startLoad } from '../support/load.mjs'
+import { startLoad } from 'winddown/testing'
 import { HOST, listen, sleep } from './http-support.mjs'
 
 /** Each starts a server whose handler awaits `work`. */
@@ -32,38 +33,51 @@ const SERVERS = {
   },
 }
 
-async function shutDownUnderLoad(start, client, round) {
+/** Each keeps 50 keep-alive connections busy. */
+const CLIENTS = {
+  agent: (url) => startLoad({ url, method: 'POST', body: '{}', fresh: 0 }),
+
+  /** The client behind `fetch`, which has its own rules for using a connection again. */
+  undici(url) {
+    const tally = { lost: 0, raced: 0, statuses: { 200: 0 } }
+    const clients = Array.from({ length: 50 }, () => new Client(url))
+    async function post(client) {
+      const { statusCode, body } = await client.request({ path: '/', method: 'POST' })
+      await body.dump()
+      tally.statuses[statusCode]++
+    }
+    const warm = Promise.all(clients.map(post))
+    const loops = clients.map(async (client) => {
+      try {
+        for (await warm; ;) await post(client)
+      } catch (error) {
+        if (error.syscall !== 'connect') tally.lost++
+      }
+    })
+    return { warm, stop: () => Promise.all(loops).then(() => tally) }
+  },
+}
+
+async function shutDownUnderLoad(start, startClients, round) {
   let handled = 0
   const { server, hooks } = await start(() => {
     const ms = handled++ % 4
     return ms === 0 ? Promise.resolve() : sleep(ms)
   })
-  const acceptedPorts = new Set()
-  server.on('connection', (socket) => acceptedPorts.add(socket.remotePort))
-  const load = startLoad({
-    port: server.address().port,
-    client,
-    request: () => ({
-      method: 'POST',
-      path: '/',
-      headers: { 'content-type': 'application/json' },
-      body: '{}',
-    }),
-    wasAccepted: (port) => acceptedPorts.has(port),
-  })
+  const load = startClients(`http://${HOST}:${server.address().port}`)
   await load.warm
   await sleep(round % 20)
   await hooks.dispose()
-  const { lost, refused, statuses } = await load.done
-  expect({ lost, refused, statuses }).to.eql({ lost: [], refused: 50, statuses: { 200: handled } })
+  const { lost, raced, statuses } = await load.stop()
+  expect({ lost, raced, statuses }).to.eql({ lost: 0, raced: 0, statuses: { 200: handled } })
 }
 
 export function itLosesNothing(shutdowns) {
   for (const [name, start] of Object.entries(SERVERS)) {
-    for (const client of ['agent', 'undici']) {
+    for (const [client, startClients] of Object.entries(CLIENTS)) {
       it(`${name} and ${client}: ${shutdowns} shutdowns under 50 connections lose nothing`, async () => {
         for (let round = 0; round < shutdowns; round++)
-          await shutDownUnderLoad(start, client, round)
+          await shutDownUnderLoad(start, startClients, round)
       })
     }
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { expect } from 'chai'
-import { startLoad } from '../support/load.mjs'
+import { startLoad } from 'winddown/testing'
 import { postPayments, startStack, statusOf } from './support/payments.mjs'
 import { eventually, launch, untilPrinted } from './support/programs.mjs'
 import { freePort, startHaproxy } from './support/servers.mjs'
@@ -51,8 +51,8 @@ describe('deploys', function () {
         await sleep(Math.random() * 400)
         engine.kill('SIGTERM')
         expect(await engine.exited, engine.output).to.equal(0)
-        const { lost, statuses } = await load.done
-        expect(lost).to.eql([])
+        const { losses, statuses } = await load.stop()
+        expect(losses).to.eql({})
         expect(statuses).to.have.all.keys('202')
         expect(await countJobs('active')).to.eql([0, 0])
         if ((await countJobs('waiting')).some((jobs) => jobs > 0)) stopsWithBacklog++
@@ -83,12 +83,11 @@ describe('deploys', function () {
           await stack.startSettlement({ ...settings, port })
           await eventually(async () => (await served(port)) > before)
         }
-        load.stop()
-        const { replies, statuses, refused, lost } = await load.done
+        const { served: replies, statuses, refused, lost } = await load.stop()
         expect({ statuses, refused, lost }).to.eql({
           statuses: { 202: replies },
           refused: 0,
-          lost: [],
+          lost: 0,
         })
         await expectEachSettledOnce(acknowledged)
         console.log(`      ${replies} payments`)
@@ -110,11 +109,11 @@ describe('deploys', function () {
     const script = fileURLToPath(new URL('fixtures/cluster.mjs', import.meta.url))
     const primary = launch(process.execPath, [script], { env: { PORT: port } })
     for (const id of [1, 2]) await untilPrinted(primary, `worker ${id} is running`)
-    const load = startLoad({ port })
+    const load = startLoad({ url: `http://127.0.0.1:${port}`, fresh: 0 })
     await load.warm
     primary.kill('SIGTERM')
     expect(await primary.exited, primary.output).to.equal(0)
-    const { replies, statuses, lost } = await load.done
-    expect({ statuses, lost }).to.eql({ statuses: { 200: replies }, lost: [] })
+    const { served, statuses, losses } = await load.stop()
+    expect({ statuses, losses }).to.eql({ statuses: { 200: served }, losses: {} })
   })
 })

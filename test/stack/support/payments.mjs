@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Queue } from 'bullmq'
 import { Client } from 'pg'
-import { startLoad } from '../../support/load.mjs'
+import { startLoad } from 'winddown/testing'
 import { eventually, launch } from './programs.mjs'
 import { freePort, host, startPostgres, startRedis } from './servers.mjs'
 
@@ -37,18 +37,15 @@ export function untilReady(program, port) {
 
 /** Posts new payments without pause, and adds the id of each that gets a 202 to `acknowledged`. */
 export function postPayments(port, acknowledged, connections) {
-  const headers = { 'content-type': 'application/json' }
   return startLoad({
-    port,
+    url: `http://${host}:${port}/payments`,
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: () => JSON.stringify(newPayment()),
     connections,
+    fresh: 0,
     maxMs: 90_000,
-    request: () => ({
-      method: 'POST',
-      path: '/payments',
-      headers,
-      body: JSON.stringify(newPayment()),
-    }),
-    onReply: ({ status }, { body }) => status === 202 && acknowledged.push(JSON.parse(body).id),
+    onOutcome: ({ status, sent }) => status === 202 && acknowledged.push(JSON.parse(sent).id),
   })
 }
 
