@@ -1,7 +1,8 @@
 import { WinddownError } from '../errors.js'
 import { show } from '../text.js'
-import type { DisposeContext } from './adapter.js'
+import type { DisposeContext, ForceContext } from './adapter.js'
 import { isThenable } from './async.js'
+import { after } from './clock.js'
 import { abort, withSignal } from './context.js'
 import type { Deadline } from './deadline.js'
 import type { Pending } from './events.js'
@@ -30,7 +31,9 @@ export class Closing {
   #begun = false
   #forcing = false
   #expired = false
-  #timers: NodeJS.Timeout[] | undefined
+  #isPaused = false
+  #forceContext: ForceContext | undefined
+  #timers: (() => void)[] | undefined
   #watchers: (() => void)[] | undefined
 
   constructor(
@@ -49,13 +52,40 @@ export class Closing {
   begin(deadline: Deadline): void {
     if (this.#begun) return
     this.#begun = true
-    const { timeoutMs } = this.member
-    if (timeoutMs !== undefined) this.#after(timeoutMs, () => this.#expire(deadline))
+    this.resume(deadline, 0)
     settle(
       () => this.#call('dispose', () => this.member.dispose(this.#context)),
       () => this.#hookEnded('disposed'),
       (error) => this.#hookEnded('failed', error),
     )
+  }
+
+  /** Time in which it waits for others does not count against it. */
+  pause(): void {
+    this.#isPaused = true
+    this.#cancelTimers()
+  }
+
+  /** Goes on with its own time limit, of which `spentMs` is used already. */
+  resume(deadline: Deadline, spentMs: number): void {
+    this.#isPaused = false
+    const { timeoutMs } = this.member
+    if (timeoutMs === undefined) return
+    this.#after(Math.max(0, timeoutMs - spentMs), () => this.#expire(deadline))
+  }
+
+  /** Forces it after `ms`. Unlike with its own limit, the hook may then still go on to its end. */
+  hurry(ms: number, deadline: Deadline): void {
+    this.#after(ms, () => {
+      this.overrun()
+      if (this.member.canBeForced) this.#after(deadline.momentMs, () => this.end())
+      else this.end()
+    })
+  }
+
+  /** The teardown goes on without its `force`. */
+  abortForce(): void {
+    if (this.#forceContext) abort(this.#forceContext)
   }
 
   /** Calls back once it is over. */
@@ -92,7 +122,8 @@ export class Closing {
   end(): void {
     if (this.isOver) return
     this.isOver = true
-    this.#timers?.forEach((timer) => clearTimeout(timer))
+    this.#cancelTimers()
+    if (this.#forcing) this.abortForce()
     this.#watchers?.forEach((watcher) => watcher())
   }
 
@@ -117,8 +148,7 @@ export class Closing {
   #force(): void {
     if (!this.member.canBeForced) return
     this.#forcing = true
-    const context = withSignal({})
-    this.watch(() => abort(context))
+    const context = (this.#forceContext = withSignal({}))
     settle(
       () => this.#call('force', () => this.member.force(context)),
       () => this.#forceEnded(true),
@@ -148,7 +178,11 @@ export class Closing {
   }
 
   #after(ms: number, callback: () => void): void {
-    ;(this.#timers ??= []).push(setTimeout(callback, ms))
+    if (!this.isOver && !this.#isPaused) (this.#timers ??= []).push(after(ms, callback))
+  }
+
+  #cancelTimers(): void {
+    this.#timers?.splice(0).forEach((cancel) => cancel())
   }
 }
 

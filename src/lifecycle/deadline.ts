@@ -1,3 +1,5 @@
+import { after } from './clock.js'
+
 export interface Limits {
   readonly timeoutMs: number
   readonly reserveMs: number
@@ -31,6 +33,10 @@ export class Deadline {
   /** How long a `force` may hold up the levels behind it. */
   get momentMs(): number {
     return Math.min(this.#shareOfRest(1 / 4), LONGEST_MOMENT_MS)
+  }
+
+  get beforeReserveMs(): number {
+    return this.#reserveAt - this.elapsedMs
   }
 
   untilReserve(work: Promise<unknown>): Promise<boolean> {
@@ -67,10 +73,10 @@ export class Deadline {
       }
       // The timer is not unref'ed: it keeps the process alive while a hook waits on nothing.
       const ms = Math.round(at - this.elapsedMs)
-      const timer = ms > 0 ? setTimeout(expire, ms) : undefined
-      if (!timer) void spin(PROMISE_TURNS).then(expire)
+      const cancel = ms > 0 ? after(ms, expire) : undefined
+      if (!cancel) void spin(PROMISE_TURNS).then(expire)
       void work.then(() => {
-        clearTimeout(timer)
+        cancel?.()
         resolve(true)
       })
     })

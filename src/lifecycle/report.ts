@@ -30,6 +30,10 @@ export interface ShutdownReport {
   readonly components: readonly ComponentReport[]
   /** Left out if there were none. */
   readonly waits?: readonly WaitReport[]
+  /** Work that was lost, or may have been. It leaves `ok` alone. Left out if there was none. */
+  readonly cut?: readonly string[]
+  /** What `fail` was called with. The report is then not ok. */
+  readonly error?: unknown
 }
 
 /** What `dispose()` rejects with, after it has tried everything. */
@@ -40,12 +44,14 @@ export class ShutdownError extends AggregateError {
   constructor(readonly report: ShutdownReport) {
     const components = report.components.filter(({ status }) => status !== 'disposed')
     const waits = report.waits?.filter(({ error }) => error) ?? []
+    const causes = 'error' in report ? [report] : []
     const culprits = [
+      ...causes.map(({ error }) => `it failed with ${show(Object(error).message ?? error)}`),
       ...abridge(components, ({ name, status }) => `${show(name)} ${status}`),
       ...waits.map((wait) => `gave up on ${wait.for}`),
     ]
     super(
-      [...components, ...waits].map(({ error }) => error),
+      [...causes, ...components, ...waits].map(({ error }) => error),
       `The shutdown was not clean: ${culprits.join(', ')}.`,
     )
   }

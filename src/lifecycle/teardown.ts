@@ -4,9 +4,11 @@ import type { Plan } from '../graph/order.js'
 import { abridge, show } from '../text.js'
 import type { Step } from './async.js'
 import { Closing } from './closing.js'
+import { Cuts } from './cuts.js'
 import { Deadline, type Limits } from './deadline.js'
 import type { Emitter, Pending } from './events.js'
 import type { Member } from './member.js'
+import type { Gate } from './quiet/gate.js'
 import { type ComponentReport, type ShutdownReport, type WaitReport, withError } from './report.js'
 import type { Work } from './work.js'
 
@@ -17,6 +19,8 @@ export interface TeardownOptions {
   /** A scope has none until it needs it. */
   readonly work?: () => Work | undefined
   readonly events?: Emitter
+  /** Only a container waits for quiet. */
+  readonly gate?: Gate
   /** Hooks run inside this, so that a call from one can be told from any other. */
   readonly hookContext?: AsyncLocalStorage<Closing>
   /**
@@ -31,11 +35,16 @@ interface Entry {
   /** Its place in the report. */
   readonly index: number
   readonly level: number
-  readonly startedAt: number
+  /** Moved on by the time for which it was parked. */
+  startedAt: number
   /** Its level has waited for it, or is waiting. */
   isAwaited: boolean
   endedAt: number | undefined
+  /** Ends its level's wait for it. */
+  onParked?: () => void
 }
+
+const BACKGROUND = 'background work'
 
 /** Closes a container's or a scope's members level by level, inside one deadline. */
 export class Teardown {
@@ -53,6 +62,11 @@ export class Teardown {
   #gaveUpOnWork = false
   #overran = false
   #finished = false
+  #cuts: Cuts | undefined
+  #failure: { readonly error: unknown } | undefined
+  /** Set after a crash: when the servers' time is up. */
+  #serversUntil: number | undefined
+  #awaitedLastCalls = false
 
   constructor(options: TeardownOptions) {
     this.#options = options
@@ -70,7 +84,7 @@ export class Teardown {
       // Even if no hook waits: what one has queued as a microtask may need the next level.
       await this.#step(level)
       level = this.#nextLevel()
-    } while (level.length > 0 || this.#isHeld() || this.#running?.size)
+    } while (level.length > 0 || this.#isHeld() || this.#running?.size || this.#hasMoreToAwait())
     this.#finish()
   }
 
@@ -87,6 +101,7 @@ export class Teardown {
         ...this.#options,
         plan: () => only(member),
         work: undefined,
+        gate: undefined,
         onEnd: undefined,
       }).run()
     } else if (this.#gaveUpOnWork) {
@@ -103,11 +118,60 @@ export class Teardown {
     this.#waits.push(this.#waited(what, startedAt))
   }
 
+  /** Lists work that was lost, or may have been. */
+  cut(what: string): void {
+    ;(this.#cuts ??= new Cuts()).add(what)
+  }
+
+  /** Makes the report not ok. The first error counts. */
+  fail(error: unknown): void {
+    this.#failure ??= { error }
+  }
+
+  /** After a crash, the request that threw will never be answered, so servers get less time. */
+  hurryServers(): void {
+    if (this.#serversUntil !== undefined) return
+    this.#serversUntil = this.deadline.elapsedMs + this.#options.limits.timeoutMs / 6
+    for (const { closing } of this.#unparked()) this.#hurry(closing)
+  }
+
+  /** The source `name` has drained, and waits with the rest of its hook until the gate opens. */
+  park(name: string): Promise<void> {
+    if (!this.plan.sources.some(({ label }) => label === name)) return Promise.resolve()
+    const opened = this.#options.gate!.park(name)
+    for (const entry of this.#unfinished()) this.#noteIfParked(entry)
+    return opened
+  }
+
+  /** The report, were the teardown to end now. */
+  report(): ShutdownReport {
+    const all = [...this.#components]
+    for (const entry of this.#unfinished()) all[entry.index] = this.#outcome(entry)
+    const components = all as ComponentReport[]
+    const waits = this.#waits.filter((wait) => wait.error || wait.durationMs >= 1)
+    const cut = this.#cuts?.list()
+    const report = {
+      ok:
+        !this.#failure &&
+        !this.#gaveUpOnWork &&
+        components.every(({ status }) => status === 'disposed'),
+      reason: this.#options.reason,
+      timedOut: this.#gaveUpOnWork || this.#overran,
+      durationMs: this.deadline.elapsedMs,
+      components,
+      ...(waits.length > 0 && { waits }),
+      ...(cut && { cut }),
+    }
+    return this.#failure ? withError(report, this.#failure.error) : report
+  }
+
   pending(): Pending[] {
     const work = this.#isHeld() ? this.#work!.describe() : []
+    const background = this.#options.gate?.quiet.waitingFor ?? []
     return [
-      ...this.#unfinished().map(({ closing }) => closing.pending()),
+      ...this.#unparked().map(({ closing }) => closing.pending()),
       ...work.map((name) => ({ name })),
+      ...(background.length > 0 ? [{ name: BACKGROUND, detail: list(background) }] : []),
     ]
   }
 
@@ -116,10 +180,69 @@ export class Teardown {
   }
 
   #step(level: Member[]): Step {
-    const free = this.#isHeld() ? level.filter((member) => !this.#isHeld(member)) : level
+    const { gate } = this.#options
+    const due = gate?.holds ? level.filter(({ isSource }) => isSource) : level
+    const free = this.#isHeld() ? due.filter((member) => !this.#isHeld(member)) : due
     if (free.length > 0) return this.#closeLevel(free)
     if (this.#isHeld()) return this.#awaitWork(level.find((member) => member.isSource))
-    return this.#running?.size ? this.#awaitStragglers(this.#unfinished()) : undefined
+    if (gate?.holds) return this.#passGate(gate)
+    if (this.#running?.size) return this.#awaitStragglers(this.#unfinished())
+    return gate && this.#awaitLastCalls(gate)
+  }
+
+  #hasMoreToAwait(): boolean {
+    const { gate } = this.#options
+    return !!gate && (gate.holds || (!this.#awaitedLastCalls && gate.quiet.calls().length > 0))
+  }
+
+  /** Waits for quiet, and then for the rest of the hooks that were parked. */
+  async #passGate(gate: Gate): Promise<void> {
+    const startedAt = this.deadline.elapsedMs
+    const open = (): Member[] => this.plan.levels.flat().filter(({ closing }) => !closing)
+    const { seen, left } = await gate.wait(this.deadline, open)
+    if (seen.length > 0) {
+      const what = list(left.length > 0 ? left : seen)
+      this.#waits.push(this.#waited(`${BACKGROUND}: ${what}`, startedAt))
+    }
+    // It may have tracked more work meanwhile, and that in turn may leave some behind.
+    if (this.#isHeld()) return
+    for (const what of left) this.cut(`${what}, which outlasted the wait for quiet`)
+    if (left.length > 0) gate.quiet.giveUpOnCalls()
+
+    const parked = this.#unfinished().filter((entry) => this.#isParked(entry))
+    for (const entry of parked) {
+      const spentMs = entry.endedAt! - entry.startedAt
+      entry.startedAt = this.deadline.elapsedMs - spentMs
+      entry.endedAt = undefined
+      entry.closing.resume(this.deadline, spentMs)
+    }
+    gate.open()
+    if (parked.length > 0) await this.#awaitLevel(parked)
+  }
+
+  /** A dispose hook may have sent something off without waiting for the reply. */
+  #awaitLastCalls({ quiet }: Gate): Step {
+    this.#awaitedLastCalls = true
+    const calls = quiet.calls()
+    if (calls.length === 0) return undefined
+    return this.wait(list(calls), quiet.waitForCalls(this.deadline.momentMs))
+  }
+
+  #isParked({ closing }: Entry): boolean {
+    return this.#options.gate?.isParked(closing.member) ?? false
+  }
+
+  #noteIfParked(entry: Entry): void {
+    if (!this.#isParked(entry)) return
+    entry.closing.pause()
+    entry.endedAt ??= this.deadline.elapsedMs
+    entry.onParked?.()
+  }
+
+  #hurry(closing: Closing): void {
+    const { deadline } = this
+    if (this.#serversUntil === undefined || closing.member.stage !== 'server') return
+    closing.hurry(Math.max(this.#serversUntil - deadline.elapsedMs, deadline.momentMs), deadline)
   }
 
   /** What has yet to be waited for, of the first level that has anything such. */
@@ -151,7 +274,7 @@ export class Teardown {
     const { member } = closing
     // An instance that came late was closed on arrival, ahead of its level.
     if (this.#running?.has(member)) return
-    const { events, hookContext } = this.#options
+    const { events, gate, hookContext } = this.#options
     const entry: Entry = {
       closing,
       index: this.#components.push(undefined) - 1,
@@ -161,6 +284,7 @@ export class Teardown {
       endedAt: undefined,
     }
     events?.emit('component:disposing', { name: member.label, level: entry.level })
+    if (member.isSource) gate?.admit(closing)
     if (hookContext) hookContext.run(closing, () => closing.begin(this.deadline))
     else closing.begin(this.deadline)
     if (closing.isOver) return this.#record(entry)
@@ -172,28 +296,63 @@ export class Teardown {
       this.#running!.delete(member)
       this.#record(entry)
     })
+    this.#hurry(closing)
+    this.#noteIfParked(entry)
   }
 
-  #record({ closing, index, level, startedAt, endedAt = this.deadline.elapsedMs }: Entry): void {
-    const { member, status } = closing
-    const outcome = { name: member.label, level, status, durationMs: endedAt - startedAt }
-    const report = status === 'disposed' ? outcome : withError(outcome, closing.error)
-    if (closing.overran) this.#overran = true
-    this.#components[index] = report
+  #record(entry: Entry): void {
+    const report = this.#outcome(entry)
+    if (entry.closing.overran) this.#overran = true
+    this.#components[entry.index] = report
     this.#options.events?.emit('component:disposed', report)
+  }
+
+  #outcome({ closing, level, startedAt, endedAt }: Entry): ComponentReport {
+    const { member, status } = closing
+    const durationMs = (endedAt ?? this.deadline.elapsedMs) - startedAt
+    const outcome = { name: member.label, level, status, durationMs }
+    return status === 'disposed' ? outcome : withError(outcome, closing.error)
   }
 
   async #awaitLevel(level: Entry[]): Promise<void> {
     const { deadline } = this
     for (const entry of level) entry.isAwaited = true
-    const settled = allSettled(level)
+    const settled = this.#settledOrParked(level)
+    const beganInReserve = deadline.beforeReserveMs <= 0
     if (await deadline.forLevel(settled)) return
-    const isLast = this.#nextLevel().length === 0
-    if (isLast && (await deadline.untilEnd(settled))) return
+    const isLast = this.#isLastLevel()
+    // The last level may run into the reserve, but leaves half of it for its `force` and the log.
+    if (isLast && !beganInReserve && (await deadline.forLevel(settled))) return
 
-    for (const { closing } of level) closing.overrun()
-    await deadline.forMoment(allSettled(level.filter(({ closing }) => closing.isBeingForced)))
-    for (const entry of level) entry.endedAt ??= deadline.elapsedMs
+    const late = level.filter((entry) => !this.#isParked(entry))
+    for (const { closing } of late) if (!isLast || closing.member.canBeForced) closing.overrun()
+    const forced = late.filter(({ closing }) => closing.isBeingForced)
+    await deadline.forMoment(this.#settledOrParked(forced))
+    for (const { closing } of forced) closing.abortForce()
+    // A hook that nothing can force, and that holds up no other, may as well have all the time.
+    if (isLast && late.some(({ closing }) => !closing.isOver && !closing.overran)) {
+      await deadline.untilEnd(this.#settledOrParked(late))
+      for (const entry of late) if (!this.#isParked(entry)) entry.closing.overrun()
+    }
+    for (const entry of late) entry.endedAt ??= deadline.elapsedMs
+  }
+
+  #isLastLevel(): boolean {
+    return (
+      this.#nextLevel().length === 0 && !this.#unfinished().some((entry) => this.#isParked(entry))
+    )
+  }
+
+  #settledOrParked(entries: Entry[]): Promise<unknown> {
+    const ends = entries.map(
+      (entry) =>
+        new Promise<void>((resolve) => {
+          entry.onParked = resolve
+          if (this.#isParked(entry)) resolve()
+          else entry.closing.watch(resolve)
+        }),
+    )
+    return Promise.allSettled(ends)
   }
 
   async #awaitWork(member: Member | undefined): Promise<void> {
@@ -213,7 +372,8 @@ export class Teardown {
   /** Hooks that held up no level get the rest of the deadline. */
   async #awaitStragglers(stragglers: Entry[]): Promise<void> {
     const what = list(stragglers.map(({ closing }) => `dispose of ${show(closing.member.label)}`))
-    await this.wait(what, this.deadline.untilEnd(allSettled(stragglers)))
+    await this.wait(what, this.deadline.untilEnd(this.#settledOrParked(stragglers)))
+    if (this.#options.gate?.holds) return
     for (const { closing } of stragglers) {
       closing.overrun()
       closing.end()
@@ -232,18 +392,16 @@ export class Teardown {
     return this.#running ? [...this.#running.values()] : []
   }
 
+  #unparked(): Entry[] {
+    return this.#unfinished().filter((entry) => !this.#isParked(entry))
+  }
+
   #finish(): void {
     this.#finished = true
-    const components = this.#components as ComponentReport[]
-    const waits = this.#waits.filter((wait) => wait.error || wait.durationMs >= 1)
-    this.#options.onEnd?.({
-      ok: !this.#gaveUpOnWork && components.every(({ status }) => status === 'disposed'),
-      reason: this.#options.reason,
-      timedOut: this.#gaveUpOnWork || this.#overran,
-      durationMs: this.deadline.elapsedMs,
-      components,
-      ...(waits.length > 0 && { waits }),
-    })
+    const { gate, onEnd } = this.#options
+    for (const call of gate?.quiet.calls() ?? []) this.cut(`${call}, still in flight at the end`)
+    gate?.open()
+    onEnd?.(this.report())
   }
 }
 
@@ -252,12 +410,6 @@ export function only<T>(member: T): Plan<T> {
   return { levels: [[member]], sources: [], quiescent: [] }
 }
 
-function allSettled(entries: Entry[]): Promise<unknown> {
-  return Promise.allSettled(
-    entries.map(({ closing }) => new Promise<void>((resolve) => closing.watch(resolve))),
-  )
-}
-
-function list(items: string[]): string {
+function list(items: readonly string[]): string {
   return abridge(items, String).join(', ')
 }

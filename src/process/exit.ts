@@ -1,3 +1,4 @@
+import { isClockFake } from '../lifecycle/clock.js'
 import type { Lifecycle } from '../lifecycle/lifecycle.js'
 import { log, type Logger } from '../report/logger.js'
 import { abridge } from '../text.js'
@@ -33,8 +34,8 @@ export class Exit {
   readonly done: Promise<void>
   readonly #joined = new Set<Party>()
   readonly #setTimeout = setTimeout
-  /** Real time then says nothing about the deadline. sinon, Jest and Vitest mark their timers. */
-  readonly #isClockFake = 'clock' in setTimeout
+  /** Real time then says nothing about the deadline. */
+  readonly #isClockFake = isClockFake()
   readonly #streams = [process.stdout, process.stderr]
   readonly #restorePipes = ignoreClosedPipes(this.#streams)
   readonly #watchdog: Watchdog | undefined

@@ -10,6 +10,7 @@ import { CONTAINER_OPTIONS } from '../container/options.js'
 import type { ContainerOptions } from '../container/types.js'
 import { WinddownError } from '../errors.js'
 import { anything, checkFields } from '../fields.js'
+import { isSourceStage } from '../graph/stages.js'
 import type { Adapter, Track } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { type Probes, probesOf } from './probes.js'
@@ -80,7 +81,7 @@ export async function gracefulShutdown(
   }
   const resources = readResources(options, 'gracefulShutdown')
   // The application's own handler calls again for each signal.
-  const supervisor = ownerOf(resources) ?? supervise(resources, { ...options, signals: [] })
+  const supervisor = ownerOf(resources) ?? superviseLate(resources, options)
   supervisor.onSignal(reason)
   return supervisor.shutdown(reason)
 }
@@ -88,6 +89,15 @@ export async function gracefulShutdown(
 function ownerOf(resources: Resource[]): Supervisor | undefined {
   const [owner, ...others] = new Set(resources.map(({ value }) => owners.get(value)))
   return others.length === 0 && owner?.isWatching ? owner : undefined
+}
+
+/** The resources have been at work unwatched. A stub has not, and is no event emitter. */
+function superviseLate(resources: Resource[], options: GracefulShutdownOptions): Supervisor {
+  const supervisor = supervise(resources, { ...options, signals: [] })
+  const hasServed = ({ value, adapter }: Resource): boolean =>
+    isSourceStage(adapter.stage) && ('on' in value || 'server' in value)
+  if (resources.some(hasServed)) supervisor.lifecycle.quiet.noteEarlierWork()
+  return supervisor
 }
 
 function supervise(resources: Resource[], options: GracefulShutdownOptions): Supervisor {

@@ -58,10 +58,10 @@ async function start(root: Root, supervisor: Supervisor): Promise<void> {
   } catch (error) {
     if ((error as { code?: unknown }).code !== 'START_INTERRUPTED') {
       supervisor.fail()
-      const isLogged = supervisor.logger && lifecycle.report?.reason === 'start failed'
+      const isLogged = supervisor.logger && lifecycle.cause === 'failed-start'
       if (!isLogged) supervisor.logFault('started', 'Start-up failed', error)
     }
-    await supervisor.shutdown('start failed', true)
+    await supervisor.shutdown('start failed', 'failed-start')
     throw error
   } finally {
     unguard()
@@ -113,12 +113,12 @@ function guard(supervisor: Supervisor, what: string): () => void {
       'stalled',
       `Nothing is left that could end ${what}: a promise never settles`,
     )
-    void supervisor.shutdown(`${what} stalled`, true)
+    void supervisor.shutdown(`${what} stalled`, 'idle')
   }
   const { events } = supervisor.lifecycle
   const stopListening = events.on('stopping', ({ reason }) => {
     unguard()
-    if (reason === 'start failed') supervisor.fail()
+    if (supervisor.lifecycle.cause === 'failed-start') supervisor.fail()
     void supervisor.shutdown(reason)
   })
   const unguard = (): void => {

@@ -1,6 +1,6 @@
 import type { Root } from '../container/root.js'
 import { aBoolean, type Rule } from '../fields.js'
-import type { Lifecycle } from '../lifecycle/lifecycle.js'
+import type { Cause, Lifecycle } from '../lifecycle/lifecycle.js'
 import { logEvents } from '../report/log-events.js'
 import { log, type Logger } from '../report/logger.js'
 import { Exit, parties, type Party } from './exit.js'
@@ -64,6 +64,9 @@ export class Supervisor implements Party {
     this.#handlers.forEach((handler, event) => process.on(event, handler))
     parties.add(this)
     this.#logToStderr()
+    this.lifecycle.events.on('stopping', ({ reason }) => {
+      if (this.lifecycle.cause === 'failure' && this.isWatching) void this.shutdown(reason)
+    })
   }
 
   get code(): number {
@@ -77,19 +80,19 @@ export class Supervisor implements Party {
     return [...this.#handlers].every(([event, handler]) => process.listenerCount(event, handler))
   }
 
-  shutdown(reason: string, crashed = false): Promise<void> {
+  shutdown(reason: string, cause: Cause = 'asked'): Promise<void> {
     if (!this.#exit) {
       this.#logToStderr()
       this.#exit = Exit.join(this, reason)
-      void this.lifecycle.stop({ reason, crashed })
     }
+    void this.lifecycle.stop({ reason, cause })
     return this.#exit.done
   }
 
   /** On an empty event loop, Node would exit 0 with nothing closed. */
   closeWhenIdle(): void {
     const onIdle = (): void => {
-      if (!this.lifecycle.teardown) void this.shutdown('nothing left to do', true)
+      if (!this.lifecycle.teardown) void this.shutdown('nothing left to do', 'idle')
     }
     this.#handlers.set('beforeExit', onIdle)
     process.on('beforeExit', onIdle)
@@ -120,7 +123,7 @@ export class Supervisor implements Party {
   #onCrash(error: unknown): void {
     this.fail()
     this.logFault('crash', 'Uncaught exception', error)
-    void this.shutdown('uncaughtException', true)
+    void this.shutdown('uncaughtException', 'crash')
   }
 
   #logToStderr(): void {

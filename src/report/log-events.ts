@@ -1,6 +1,6 @@
 import type { Events, Pending } from '../lifecycle/events.js'
 import type { Lifecycle } from '../lifecycle/lifecycle.js'
-import { ShutdownError } from '../lifecycle/report.js'
+import { ShutdownError, type ShutdownReport } from '../lifecycle/report.js'
 import { abridge, count } from '../text.js'
 import { type Level, type Line, log, type Logger } from './logger.js'
 import { headline, waterfall } from './waterfall.js'
@@ -56,26 +56,46 @@ export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
       'warn',
       { message: name ? `${name}: ${message}` : message, fields: { component: name }, error },
     ]),
+    on('failed', ({ name, error }) => [
+      'error',
+      { message: `${name ?? 'The application'} has failed`, fields: { component: name }, error },
+    ]),
+    on('expiring', ({ report }) => {
+      const leftMs = Math.max(0, lifecycle.limits.timeoutMs - report.durationMs)
+      const what = abridge(lifecycle.teardown!.pending(), describe).join('; ')
+      const message = `${duration(leftMs)} before the deadline, still waiting for ${what}`
+      return ['error', { message, fields: fieldsOf(report), table: waterfall(report) }]
+    }),
     on('stopped', ({ report }) => {
-      const { ok, reason, timedOut, durationMs, components } = report
-      const summary = { ok, reason, timedOut, durationMs }
-      if (ok && reason === 'start failed') {
-        // As a log's last line, "clean" would pass for success.
-        const message = `Closed ${count(components.length, 'component')} after the failed start`
-        return ['info', { message, fields: summary }]
+      const fields = summaryOf(report)
+      if (!report.ok) {
+        const { message } = new ShutdownError(report)
+        const table = `${headline(report)}\n${waterfall(report)}`
+        return ['error', { message, fields: fieldsOf(report), table }]
       }
-      if (ok) return ['info', { message: headline(report), fields: summary }]
-      const culprits = components.filter(({ status }) => status !== 'disposed').slice(0, MOST)
-      // Their errors have had lines of their own, and collectors split a long line.
-      const listed = (components.length > MOST ? culprits : components).map(
-        ({ name, level, status, durationMs }) => ({ name, level, status, durationMs }),
-      )
-      const fields = { ...summary, components: listed, waits: report.waits?.slice(-MOST) }
-      const { message } = new ShutdownError(report)
-      return ['error', { message, fields, table: `${headline(report)}\n${waterfall(report)}` }]
+      if (report.cut) return ['warn', { message: headline(report), fields }]
+      if (lifecycle.cause !== 'failed-start') return ['info', { message: headline(report), fields }]
+      // As a log's last line, "clean" would pass for success.
+      const closed = count(report.components.length, 'component')
+      return ['info', { message: `Closed ${closed} after the failed start`, fields }]
     }),
   ]
   return () => subscriptions.forEach((unsubscribe) => unsubscribe())
+}
+
+function summaryOf({ ok, reason, timedOut, durationMs, cut }: ShutdownReport): object {
+  return { ok, reason, timedOut, durationMs, ...(cut && { cut }) }
+}
+
+/** The table, for a logger that takes fields. */
+function fieldsOf(report: ShutdownReport): object {
+  const { components, waits } = report
+  const culprits = components.filter(({ status }) => status !== 'disposed').slice(0, MOST)
+  // Their errors have had lines of their own, and collectors split a long line.
+  const listed = (components.length > MOST ? culprits : components).map(
+    ({ name, level, status, durationMs }) => ({ name, level, status, durationMs }),
+  )
+  return { ...summaryOf(report), components: listed, waits: waits?.slice(-MOST) }
 }
 
 function describe({ name, detail }: Pending): string {

@@ -35,13 +35,16 @@ export function formatReport(report: ShutdownReport): string {
   const errors = failures
     .slice(0, MOST_ERRORS)
     .map(({ name, status, error }) => `${plain(name)} (${status}):\n${errorText(error)}`)
+  if ('error' in report) errors.unshift(`The cause:\n${errorText(report.error)}`)
   if (failures.length > MOST_ERRORS) errors.push(count(failures.length - MOST_ERRORS, 'more error'))
   return [`${headline(report)}\n${waterfall(report)}`.trimEnd(), ...errors].join('\n\n')
 }
 
-export function headline({ ok, reason, components, durationMs }: ShutdownReport): string {
-  const outcome = `${ok ? 'clean' : 'not clean'}, ${count(components.length, 'component')}`
-  return `Shutdown (${plain(reason)}): ${outcome} in ${duration(durationMs)}`
+/** The verdict. It says "clean" only if nothing failed and nothing was seen to be cut. */
+export function headline({ ok, cut, reason, components, durationMs }: ShutdownReport): string {
+  const verdict = ok ? (cut ? 'work may be lost' : 'clean') : 'not clean'
+  const outcome = `${verdict}, ${count(components.length, 'component')} in ${duration(durationMs)}`
+  return `Shutdown (${plain(reason)}): ${outcome}${cut ? `. Cut: ${plain(cut.join('; '))}` : ''}`
 }
 
 export function waterfall(report: ShutdownReport): string {

@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { expect } from 'chai'
 import sinon from 'sinon'
 import { createContainer, ShutdownError } from 'winddown'
@@ -227,7 +228,7 @@ describe('teardown', () => {
       ])
     })
 
-    it('gives each later level half of what is left, and the last one all', async () => {
+    it('gives each later level half of what is left, the last one too', async () => {
       const force = () => note('force db')
       const hung = { close: hang }
       const container = await chain({ server: hung, queue: hung, db: { ...hung, force } })
@@ -236,16 +237,36 @@ describe('teardown', () => {
         '0 server',
         '27000 queue',
         '28500 db',
-        '30000 force db',
+        '29250 force db',
         '30000 done',
       ])
       expect(statuses(container.report).at(-1)).to.equal('db forced')
     })
 
-    it('lets the last level run into the reserve', async () => {
-      const container = await chain({ db: { close: () => sleep(29_999), force: () => note('no') } })
+    it('lets the last level run into the reserve, and forces it halfway through', async () => {
+      const container = await chain({ db: { close: hang, force: () => note('force') } })
+      await finish(container.dispose())
+      expect(log.slice(-2)).to.deep.equal(['28500 force', '28550 done'])
+    })
+
+    it('gives a last hook that nothing can force all the time', async () => {
+      const container = await chain({ db: { close: () => sleep(29_999) } })
       expect(await finish(container.dispose())).to.equal(undefined)
       expect(log.at(-1)).to.equal('29999 done')
+    })
+
+    it('reports how it stands before the deadline', async () => {
+      const container = await chain({ db: { close: hang } })
+      container.on('expiring', ({ report }) => note(`${report.ok} ${statuses(report).at(-1)}`))
+      await finish(container.dispose())
+      expect(log.slice(-2)).to.deep.equal(['29000 false db timed-out', '30000 done'])
+    })
+
+    it("aborts a force's signal when the teardown goes on without it", async () => {
+      const force = (_, { signal }) => once(signal, 'abort').then(() => note('abort'))
+      const container = await chain({ server: { close: hang, force } })
+      await finish(container.dispose())
+      expect(log.slice(1, 3)).to.have.members(['27750 abort', '27750 queue'])
     })
 
     it('calls a hundred hung levels in order before the deadline', async () => {
@@ -347,6 +368,14 @@ describe('teardown', () => {
       void container.track(Promise.reject(new Error('lost mail')))
       expect(await finish(container.dispose())).to.equal(undefined)
       expect(warnings).to.deep.equal(['lost mail'])
+    })
+
+    it('names it by its label, also from a start hook', async () => {
+      const start = (_, { track }) => [1, 2].forEach(() => void track(hang(), 'receipt'))
+      const container = await chain({ db: { start } })
+      const error = await finish(container.dispose())
+      expect(error.message).to.include('gave up on receipt (2 of them)')
+      expect(thrown(() => container.track(hang(), 7)).message).to.include('must be a string')
     })
 
     it('refuses what is no promise', () => {

@@ -43,6 +43,7 @@ describe('the log', () => {
       'info winddown: After 6.0 s, waiting for api: 2 requests',
       'warn winddown: Out of time for api: 2 requests',
       'error winddown: Failed to close db',
+      'error winddown: 234 ms before the deadline, still waiting for api: 2 requests',
       "error winddown: The shutdown was not clean: 'api' timed-out, 'db' failed.",
     ])
     expect(lines[5]).to.match(/Error: broken\n +at /)

@@ -1,0 +1,25 @@
+/** sinon, Jest and Vitest mark their timers. */
+export function isClockFake(): boolean {
+  return 'clock' in setTimeout
+}
+
+/** winddown's pending timers, which the wait for quiet must not take for the application's. */
+export const ownTimers = new Set<object>()
+
+/** Calls back after `ms`, and keeps the process alive until then. Returns a function that cancels. */
+export function after(ms: number, callback: () => void): () => void {
+  const timer = setTimeout(() => {
+    ownTimers.delete(timer)
+    callback()
+  }, ms)
+  // Node does not count a fake timer, and a test may drop its clock with the timer still pending.
+  if (!isClockFake()) ownTimers.add(timer)
+  return () => {
+    ownTimers.delete(timer)
+    clearTimeout(timer)
+  }
+}
+
+export function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => after(ms, resolve))
+}

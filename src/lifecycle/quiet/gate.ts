@@ -1,0 +1,59 @@
+import type { Closing } from '../closing.js'
+import type { Deadline } from '../deadline.js'
+import type { Member } from '../member.js'
+import type { Outcome, Quiet } from './quiet.js'
+
+/**
+ * The point in a container's teardown between the sources and the rest. It is shut until the
+ * sources have drained and the process is quiet. A source may park here with more to close.
+ */
+export class Gate {
+  readonly quiet: Quiet
+  #isShut = true
+  #leftMs: number
+  /** By name, as an adapter may ask before its `dispose` is called. */
+  readonly #parked = new Map<string, (() => void)[]>()
+
+  constructor(quiet: Quiet, timeoutMs: number) {
+    this.quiet = quiet
+    this.#leftMs = timeoutMs / 3
+  }
+
+  /** Whether anything but a source has to wait. */
+  get holds(): boolean {
+    return this.#isShut && (this.quiet.isOn || this.#parked.size > 0)
+  }
+
+  /** A source begins to close. One that a later stage depends on shuts the gate a second time. */
+  admit(closing: Closing): void {
+    this.#isShut = true
+    // Nothing tells of its requests or jobs, so the last one may end with its hook.
+    if (!closing.member.attachment) closing.watch(this.quiet.noteWork)
+  }
+
+  /** Resolves when the gate opens. */
+  park(name: string): Promise<void> {
+    if (!this.#isShut) return Promise.resolve()
+    return new Promise((resolve) => {
+      this.#parked.set(name, [...(this.#parked.get(name) ?? []), resolve])
+    })
+  }
+
+  isParked({ label, isSource }: Member): boolean {
+    return isSource && this.#parked.has(label)
+  }
+
+  /** All such waits share a third of the deadline, and none runs into the reserve. */
+  async wait(deadline: Deadline, open: () => readonly Member[]): Promise<Outcome> {
+    const startedAt = deadline.elapsedMs
+    const outcome = await this.quiet.wait(Math.min(this.#leftMs, deadline.beforeReserveMs), open)
+    this.#leftMs -= deadline.elapsedMs - startedAt
+    return outcome
+  }
+
+  open(): void {
+    this.#isShut = false
+    for (const resumes of this.#parked.values()) for (const resume of resumes) resume()
+    this.#parked.clear()
+  }
+}
