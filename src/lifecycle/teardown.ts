@@ -284,7 +284,7 @@ export class Teardown {
       endedAt: undefined,
     }
     events?.emit('component:disposing', { name: member.label, level: entry.level })
-    if (member.isSource) gate?.admit(closing)
+    gate?.admit(closing)
     if (hookContext) hookContext.run(closing, () => closing.begin(this.deadline))
     else closing.begin(this.deadline)
     if (closing.isOver) return this.#record(entry)

@@ -35,7 +35,9 @@ describe('npm start', function () {
     const { code, stdout, stderr, figure } = await runDemo()
     expect({ code, stderr }).to.eql({ code: 0, stderr: '' })
     expect(stdout).to.include('Shutdown plan: server, then shipper, then db')
-    expect(stdout).to.match(/server +disposed .*\n.*shipper +disposed .*\n.*db +disposed /)
+    expect(stdout).to.match(
+      /server +disposed .*\n.*shipper +disposed .*\n(.*waited.*\n)?.*db +disposed /,
+    )
     expect(figure('Orders acknowledged')).to.be.at.least(300).and.equal(figure('Orders stored'))
     expect(figure('Exit code')).to.equal(0)
     expect(stdout.split('\n').filter((line) => line.length > 80)).to.eql([])

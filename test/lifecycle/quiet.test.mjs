@@ -111,6 +111,21 @@ describe('the wait for quiet', () => {
     expect(container.report.cut[0]).to.match(/^GET .* still in flight/)
   })
 
+  for (const [stage, cut] of [
+    ['telemetry', 0],
+    ['cache', 1],
+  ]) {
+    it(`does not wait for a telemetry export, and lists ${cut} beside a ${stage} stage`, async () => {
+      const container = createContainer({ timeoutMs: 300 })
+      container.register('last', { value: {}, stage, dispose() {} })
+      fetch(new URL('/v1/traces', url), { method: 'POST' }).catch(() => {})
+      await once(arrivals, 'request')
+      await container.dispose()
+      expect(waits(container)).not.to.include('background work')
+      expect(container.report.cut ?? []).to.have.length(cut)
+    })
+  }
+
   it('covers file reads', async () => {
     const { container } = await service()
     void (async () => {

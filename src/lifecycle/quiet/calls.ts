@@ -5,6 +5,7 @@ import type { ClientRequest, IncomingMessage } from 'node:http'
 interface FetchRequest {
   readonly method: string
   readonly origin: string | URL
+  readonly path: string
   readonly upgrade?: string | null
 }
 
@@ -19,6 +20,9 @@ type HttpRequest = ClientRequest & { readonly res?: IncomingMessage | null }
 export type Call = FetchRequest | HttpRequest
 
 const EVENT_STREAM = /^\s*text\/event-stream/i
+
+/** Where OTLP and Sentry exporters post to. */
+const EXPORT_PATH = /\/(v1\/(traces|metrics|logs)|api\/\d+\/envelope\/?)(\?|$)/
 
 const fetches = new Set<FetchRequest>()
 const requests = new Set<HttpRequest>()
@@ -35,6 +39,11 @@ export function describeCall(call: Call): string {
       ? String(call.getHeader('host') ?? call.host)
       : String(call.origin).replace(/^\w+:\/\/(.*@)?|\/$/g, '')
   return `${call.method} ${host}`
+}
+
+/** Nothing waits on the reply to such a call, and its collector may well be down. */
+export function isTelemetry({ method, path }: Call): boolean {
+  return method === 'POST' && EXPORT_PATH.test(path)
 }
 
 /** A reply that has fully arrived stays open for as long as nobody reads it. */

@@ -24,11 +24,15 @@ export class Gate {
     return this.#isShut && (this.quiet.isOn || this.#parked.size > 0)
   }
 
-  /** A source begins to close. One that a later stage depends on shuts the gate a second time. */
+  /** Call it just before each hook. */
   admit(closing: Closing): void {
+    const { isSource, stage, attachment } = closing.member
+    if (stage === 'telemetry') closing.watch(this.quiet.giveUpOnTelemetry)
+    if (!isSource) return
+    // A source that a later stage depends on shuts the gate a second time.
     this.#isShut = true
     // Nothing tells of its requests or jobs, so the last one may end with its hook.
-    if (!closing.member.attachment) closing.watch(this.quiet.noteWork)
+    if (!attachment) closing.watch(this.quiet.noteWork)
   }
 
   /** Resolves when the gate opens. */

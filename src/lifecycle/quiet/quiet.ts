@@ -3,7 +3,7 @@ import { count, show, tally, times } from '../../text.js'
 import { isClockFake, sleep } from '../clock.js'
 import type { Limits } from '../deadline.js'
 import type { Member } from '../member.js'
-import { type Call, callsInFlight, describeCall } from './calls.js'
+import { type Call, callsInFlight, describeCall, isTelemetry } from './calls.js'
 import { describeRequests } from './requests.js'
 import { Timers } from './timers.js'
 
@@ -69,7 +69,8 @@ export class Quiet {
     try {
       for (let polls = 0; this.isOn;) {
         const resources = process.getActiveResourcesInfo()
-        const work = [...describe(this.#calls()), ...busy(open()), ...describeRequests(resources)]
+        const calls = this.#calls().filter((call) => !isTelemetry(call))
+        const work = [...describe(calls), ...busy(open()), ...describeRequests(resources)]
         this.waitingFor = [...work, ...this.#describeTimers(resources)]
         if (seen.length === 0) seen = this.waitingFor
         polls = this.waitingFor.length > 0 ? 0 : polls + 1
@@ -85,7 +86,12 @@ export class Quiet {
   }
 
   giveUpOnCalls(): void {
-    for (const call of callsInFlight()) this.#givenUp.add(call)
+    for (const call of callsInFlight()) if (!isTelemetry(call)) this.#givenUp.add(call)
+  }
+
+  /** A telemetry component has closed. It has waited for its exports, and warned of what is left. */
+  readonly giveUpOnTelemetry = (): void => {
+    for (const call of callsInFlight()) if (isTelemetry(call)) this.#givenUp.add(call)
   }
 
   /** The calls in flight that no wait has given up on. */

@@ -35,7 +35,7 @@ export class Timers {
   }
 
   forgetStanding(): void {
-    clearTimeout(this.#recount)
+    this.#stopRecounting()
     this.#standing = 0
   }
 
@@ -49,7 +49,7 @@ export class Timers {
 
   /** From now on, knows each new timer. That slows every promise, so it is only for a teardown. */
   watch(): void {
-    clearTimeout(this.#recount)
+    this.#stopRecounting()
     if (this.#standing === 0) return
     this.#old = countTimers()
     this.#standing = Math.min(this.#standing, this.#old)
@@ -90,6 +90,11 @@ export class Timers {
 
   #prune(): void {
     for (const timer of this.#new) if (timer._destroyed) this.#new.delete(timer)
+  }
+
+  /** The global `clearTimeout` may be a fake by now. */
+  #stopRecounting(): void {
+    this.#recount?.[Symbol.dispose]()
   }
 
   /** Most timers of a start-up fire early, and a source with no adapter prompts no sample. */
