@@ -32,7 +32,7 @@ export class Deadline {
 
   /** How long a `force` may hold up the levels behind it. */
   get momentMs(): number {
-    return Math.min(this.#shareOfRest(1 / 4), LONGEST_MOMENT_MS)
+    return Math.min(this.shareOfRest(1 / 4), LONGEST_MOMENT_MS)
   }
 
   get beforeReserveMs(): number {
@@ -50,7 +50,7 @@ export class Deadline {
   /** The wait for a level that has others behind it. */
   forLevel(work: Promise<unknown>): Promise<boolean> {
     const now = this.elapsedMs
-    return this.#until(now < this.#reserveAt ? this.#reserveAt : now + this.#shareOfRest(0.5), work)
+    return this.#until(now < this.#reserveAt ? this.#reserveAt : now + this.shareOfRest(0.5), work)
   }
 
   forMoment(work: Promise<unknown>): Promise<boolean> {
@@ -61,7 +61,7 @@ export class Deadline {
     return this.#limits.timeoutMs - this.#limits.reserveMs
   }
 
-  #shareOfRest(share: number): number {
+  shareOfRest(share: number): number {
     return Math.max(0, Math.floor((this.#limits.timeoutMs - this.elapsedMs) * share))
   }
 

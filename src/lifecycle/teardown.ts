@@ -66,7 +66,6 @@ export class Teardown {
   #failure: { readonly error: unknown } | undefined
   /** Set after a crash: when the servers' time is up. */
   #serversUntil: number | undefined
-  #awaitedLastCalls = false
 
   constructor(options: TeardownOptions) {
     this.#options = options
@@ -187,12 +186,12 @@ export class Teardown {
     if (this.#isHeld()) return this.#awaitWork(level.find((member) => member.isSource))
     if (gate?.holds) return this.#passGate(gate)
     if (this.#running?.size) return this.#awaitStragglers(this.#unfinished())
-    return gate && this.#awaitLastCalls(gate)
+    return gate?.hasLastWait ? this.#awaitOutput(gate) : undefined
   }
 
   #hasMoreToAwait(): boolean {
     const { gate } = this.#options
-    return !!gate && (gate.holds || (!this.#awaitedLastCalls && gate.quiet.calls().length > 0))
+    return !!gate && (gate.holds || gate.hasLastWait)
   }
 
   /** Waits for quiet, and then for the rest of the hooks that were parked. */
@@ -220,12 +219,11 @@ export class Teardown {
     if (parked.length > 0) await this.#awaitLevel(parked)
   }
 
-  /** A dispose hook may have sent something off without waiting for the reply. */
-  #awaitLastCalls({ quiet }: Gate): Step {
-    this.#awaitedLastCalls = true
-    const calls = quiet.calls()
-    if (calls.length === 0) return undefined
-    return this.wait(list(calls), quiet.waitForCalls(this.deadline.momentMs))
+  async #awaitOutput(gate: Gate): Promise<void> {
+    const startedAt = this.deadline.elapsedMs
+    const { seen, left } = await gate.lastWait(this.deadline)
+    if (seen.length > 0) this.#waits.push(this.#waited(list(seen), startedAt))
+    for (const what of left) this.cut(what)
   }
 
   #isParked({ closing }: Entry): boolean {

@@ -29,7 +29,7 @@ describe('the wait for quiet', () => {
     let source
     const attach = (_, context) => ((source = context), { dispose: () => close?.() })
     const db = { stage: 'database', attach: () => ({ busy, dispose: () => log.push('db') }) }
-    const container = createContainer(options)
+    const container = createContainer({ quietMs: 200, ...options })
       .register('api', { value: {}, start, adapter: { stage: 'server', attach } })
       .register('db', { value: {}, adapter: db })
     await container.start()
@@ -218,7 +218,7 @@ describe('the wait for quiet', () => {
 
     it('does not take the timer of a job during the start-up for a standing one', async () => {
       const attach = (_, { noteWork }) => ({ ready: () => (noteWork(), later(50)()), dispose() {} })
-      const container = createContainer()
+      const container = createContainer({ quietMs: 200 })
         .register('jobs', { value: {}, adapter: { stage: 'worker', attach } })
         .register('db', { value: {}, dispose: () => log.push('db') })
       await container.start()
@@ -226,7 +226,7 @@ describe('the wait for quiet', () => {
     })
 
     it('assumes that a source with no adapter has just had work', async () => {
-      const container = createContainer()
+      const container = createContainer({ quietMs: 200 })
         .register('jobs', { value: {}, stage: 'worker', dispose() {} })
         .register('db', { value: {}, dispose: () => log.push('db') })
       await container.start()

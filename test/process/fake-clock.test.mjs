@@ -125,6 +125,16 @@ describe('a shutdown on a fake clock', () => {
         expectExit(1)
       })
 
+      it('gives a server a sixth of the deadline after a crash', async () => {
+        await begin(service({ fastify: never }))
+        process.listeners('uncaughtException').at(-1)(new Error('boom'))
+        await fake.clock.tickAsync(4999)
+        expect(calls).to.eql(['fastify'])
+        await fake.clock.tickAsync(1)
+        expect(calls).to.eql(ORDER)
+        expectExit(1)
+      })
+
       it('runs one shutdown for repeated signals', async () => {
         const signal = await install(service({ worker: () => sleep(50) }))
         for (let i = 0; i < 3; i++) {

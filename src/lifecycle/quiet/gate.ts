@@ -11,6 +11,7 @@ export class Gate {
   readonly quiet: Quiet
   #isShut = true
   #leftMs: number
+  #hadLastWait = false
   /** By name, as an adapter may ask before its `dispose` is called. */
   readonly #parked = new Map<string, (() => void)[]>()
 
@@ -53,6 +54,21 @@ export class Gate {
     const outcome = await this.quiet.wait(Math.min(this.#leftMs, deadline.beforeReserveMs), open)
     this.#leftMs -= deadline.elapsedMs - startedAt
     return outcome
+  }
+
+  /** Whether there is output to wait for, now that everything has closed. */
+  get hasLastWait(): boolean {
+    const { flush } = this.quiet
+    return !this.#hadLastWait && (flush !== undefined || this.quiet.calls().length > 0)
+  }
+
+  /** A dispose hook may have logged a line, or sent something off, without waiting for it. */
+  async lastWait(deadline: Deadline): Promise<Outcome> {
+    this.#hadLastWait = true
+    const flushed = await this.quiet.flush?.(deadline.shareOfRest(1 / 2))
+    const calls = this.quiet.calls()
+    await this.quiet.waitForCalls(deadline.momentMs)
+    return { seen: [...(flushed?.seen ?? []), ...calls], left: flushed?.left ?? [] }
   }
 
   open(): void {

@@ -22,6 +22,8 @@ export interface Outcome {
 export class Quiet {
   /** What the wait that is under way saw last. */
   waitingFor: readonly string[] = []
+  /** Set if the process is going to exit. It runs before the verdict, which lists what is left. */
+  flush: ((ms: number) => Promise<Outcome>) | undefined
   readonly #quietMs: number
   readonly #timers = new Timers()
   #lastWorkAt = -Infinity
