@@ -9,6 +9,11 @@ export function buildApp({ db }) {
     const { rows } = await db.query('INSERT INTO orders (item) VALUES ($1) RETURNING id', [
       request.body.item,
     ])
-    return reply.code(201).send(rows[0])
+    reply.code(201).send(rows[0])
+
+    // The customer has the reply, and the handler goes on. A shutdown waits for this too.
+    await sleep(200) // Stands for a call to a mail provider.
+    await db.query('UPDATE orders SET receipt_sent = true WHERE id = $1', [rows[0].id])
+    return reply
   })
 }

@@ -6,7 +6,8 @@ export async function openDatabase(directory) {
     CREATE TABLE IF NOT EXISTS orders (
       id serial PRIMARY KEY,
       item text NOT NULL,
-      status text NOT NULL DEFAULT 'placed'
+      status text NOT NULL DEFAULT 'placed',
+      receipt_sent boolean NOT NULL DEFAULT false
     )`)
   return db
 }

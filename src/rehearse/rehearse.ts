@@ -27,6 +27,7 @@ export async function rehearse(options: RehearseOptions): Promise<Rehearsal> {
     const served = countSuccesses(shutdown)
     servedTotal += served
     const check = await runCheck(settings, { run: runs.length + 1, served, servedTotal })
+    settings.abortSignal?.throwIfAborted()
     const { lost, exitCode, killed, portLeftOpen } = shutdown
     const ok = lost === 0 && exitCode === 0 && !killed && !portLeftOpen && check?.ok !== false
     const run = { ok, ...shutdown, check }

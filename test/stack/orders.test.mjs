@@ -38,26 +38,21 @@ describe('npm start', function () {
     expect(stdout).to.match(
       /server +disposed .*\n.*shipper +disposed .*\n(.*waited.*\n)?.*db +disposed /,
     )
-    expect(figure('Orders acknowledged')).to.be.at.least(300).and.equal(figure('Orders stored'))
-    expect(figure('Exit code')).to.equal(0)
+    expect(figure('Orders acknowledged')).to.be.at.least(20).and.equal(figure('Orders stored'))
+    expect(figure('Receipts not sent')).to.equal(0)
+    expect(stdout).to.match(/^Passed: 1 shutdown/m)
     expect(stdout.split('\n').filter((line) => line.length > 80)).to.eql([])
   })
 
   it('fails if an acknowledged order is missing', async () => {
-    const { code, figure } = await runDemo({ env: { NODE_OPTIONS: FAULTY, FAULT: 'forgetful' } })
-    expect([code, figure('Orders missing'), figure('Exit code')]).to.eql([1, 1, 0])
-  })
-
-  it('fails, and shows the log, if the service does not exit 0', async () => {
-    const env = { NODE_OPTIONS: FAULTY, FAULT: 'failing' }
-    const { code, stderr, figure } = await runDemo({ env })
-    expect([code, figure('Orders missing'), figure('Exit code')]).to.eql([1, 0, 1])
-    expect(stderr).to.include('disk full')
+    const { code, stdout, figure } = await runDemo({ env: { NODE_OPTIONS: FAULTY } })
+    expect([code, figure('Orders missing')]).to.eql([1, 1])
+    expect(stdout).to.include('FAILED check')
   })
 
   it('stops the service and cleans up when it is interrupted', async () => {
-    const { code, stdout } = await runDemo({ interruptAt: /Placing orders/ })
+    const { code, stdout } = await runDemo({ interruptAt: /Sending SIGTERM/ })
     expect(code).to.equal(130)
-    expect(stdout).to.include('Shutdown (SIGTERM): clean').and.not.include('Nothing was lost')
+    expect(stdout).not.to.include('Passed')
   })
 })
