@@ -26,6 +26,7 @@ import {
   sleep,
   takenPort,
   until,
+  untilRefused,
   UPGRADE,
 } from './http-support.mjs'
 
@@ -144,7 +145,7 @@ describe('adapters.fastify', () => {
         built.release()
         await disposed
         expect(built.log).to.eql(['began', 'handled', 'onClose'])
-        expect(hooks.warnings).to.eql([])
+        expect(hooks.cuts).to.eql([])
       })
 
       it("awaits the requests of localhost's second listener", async function () {
@@ -159,9 +160,7 @@ describe('adapters.fastify', () => {
         busy.send(SLOW)
         await until(() => built.log.includes('began'))
         const disposed = hooks.dispose()
-        expect((await rejection(connect(port, { host: SECOND_HOST }))).code).to.equal(
-          'ECONNREFUSED',
-        )
+        await untilRefused(port, { host: SECOND_HOST })
         idle.send(head('GET /'))
         expect(await idle.closed).to.match(/ok$/)
         await sleep(50)
@@ -233,7 +232,7 @@ describe('adapters.fastify', () => {
     const disposed = hooks.dispose()
     events.write('late')
     await disposed
-    expect(await client.closed).to.match(/data: 1\n\n\r\n0\r\n\r\n$/)
+    expect(await client.closed).to.match(/late\r\n0\r\n\r\n$/)
   })
 
   it('lets @fastify/websocket close its clients, with a request in flight', async () => {

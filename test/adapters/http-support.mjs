@@ -24,13 +24,29 @@ export async function cleanUp() {
   for (const cleanup of cleanups.splice(0).reverse()) await cleanup()
 }
 
-/** Attaches an adapter as a container would. `warnings` collects what it logs. */
-export function attach(adapter, instance, { timeoutMs = 30_000 } = {}) {
-  const warnings = []
+/** What a container gives an adapter. */
+export function contextOf(fields) {
+  const ignore = () => {}
+  return {
+    name: 'server',
+    timeoutMs: 30_000,
+    warn: ignore,
+    cut: ignore,
+    noteWork: ignore,
+    track: (promise) => promise,
+    quiet: async () => {},
+    ...fields,
+  }
+}
+
+/** Attaches an adapter as a container would. `warnings` and `cuts` collect what it reports. */
+export function attach(adapter, instance, { timeoutMs = 30_000, ...fields } = {}) {
+  const [warnings, cuts] = [[], []]
   const warn = (message) => warnings.push(message)
-  const hooks = adapter.attach(instance, { name: 'server', timeoutMs, warn })
+  const cut = (what) => cuts.push(what)
+  const hooks = adapter.attach(instance, contextOf({ timeoutMs, warn, cut, ...fields }))
   defer(() => hooks.force?.())
-  return { ...hooks, warnings }
+  return { ...hooks, warnings, cuts }
 }
 
 export async function listen(server) {
@@ -85,6 +101,16 @@ export async function connect(port, { via = net, ...options } = {}) {
   socket.on('error', (error) => (client.error = error))
   await once(socket, via === net ? 'connect' : 'secureConnect')
   return client
+}
+
+/** A shut port refuses once the connections that were queued have been taken. */
+export async function untilRefused(port, options) {
+  for (;;) {
+    await sleep(40)
+    const outcome = await connect(port, options).catch((error) => error)
+    if (outcome.code === 'ECONNREFUSED') return
+    outcome.socket?.destroy()
+  }
 }
 
 /** Sends a request, and resolves once the server has handed it to its handlers. */

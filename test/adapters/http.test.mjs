@@ -30,6 +30,7 @@ import {
   sleep,
   takenPort,
   until,
+  untilRefused,
   UPGRADE,
 } from './http-support.mjs'
 
@@ -77,7 +78,7 @@ describe('adapters.http', () => {
         const { client, response } = await begin(server, head('GET /slow'), options)
         const disposed = hooks.dispose()
         expect(server.listening).to.equal(false)
-        expect((await rejection(connect(port))).code).to.equal('ECONNREFUSED')
+        await untilRefused(port)
         expect(await outlasts(disposed, 30)).to.equal(true)
         response.end('late')
         await disposed
@@ -135,7 +136,7 @@ describe('adapters.http', () => {
         expect(hooks.pending()).to.match(/^1 request, oldest POST \/pay \d s$/)
         response.end()
         await disposed
-        expect(hooks.warnings).to.eql([])
+        expect(hooks.cuts).to.eql([])
       })
 
       it('drains when attached with connections already open', async () => {
@@ -276,7 +277,7 @@ describe('adapters.http', () => {
         expect(await outlasts(disposed, 10)).to.equal(true)
         await clock.tickAsync(1)
         await disposed
-        expect(hooks.warnings).to.eql([`gave up on 1 handler whose client had left, first ${line}`])
+        expect(hooks.cuts).to.eql([`1 handler whose client had left, first ${line}`])
         expect(clock.countTimers()).to.equal(0)
       })
     }
@@ -286,7 +287,7 @@ describe('adapters.http', () => {
       await abandon(server, WRITE)
       await until(() => hooks.pending() === undefined)
       await hooks.dispose()
-      expect(hooks.warnings).to.eql([])
+      expect(hooks.cuts).to.eql([])
     })
 
     it('is not waited for if it dropped the client itself, or was sending events', async () => {
@@ -309,13 +310,13 @@ describe('adapters.http', () => {
       expect(hooks.pending()).to.include('POST /v1/pay')
       response.json({ paid: true })
       await disposed
-      expect(hooks.warnings).to.eql([])
+      expect(hooks.cuts).to.eql([])
     })
   })
 
   describe('long-lived connections', () => {
     it('ends an event stream cleanly after ordinary requests, and survives late writes', async () => {
-      const { server, hooks } = await serve()
+      const { server, hooks } = await serve(undefined, { timeoutMs: 60 })
       const events = await begin(server, head('GET /events'))
       events.response.writeHead(200, EVENTS).write('data: 1\n\n')
       const ordinary = await begin(server, head('GET /slow'))
@@ -337,7 +338,7 @@ describe('adapters.http', () => {
     })
 
     it('cuts an event stream whose client has stopped reading', async () => {
-      const { server, hooks } = await serve()
+      const { server, hooks } = await serve(undefined, { timeoutMs: 150 })
       const { client, response } = await begin(server, head('GET /events'))
       client.socket.pause()
       response.setHeader('Content-Type', 'text/event-stream').write(Buffer.alloc(2 ** 25))
@@ -494,7 +495,7 @@ describe('adapters.http', () => {
           expect(hooks.pending()).to.match(/^1 request, oldest POST \/pay/)
           reply.end()
           await disposed
-          expect(hooks.warnings).to.eql([])
+          expect(hooks.cuts).to.eql([])
         })
 
         it(`waits for a ${api} handler whose client dropped the connection`, async () => {
@@ -506,18 +507,18 @@ describe('adapters.http', () => {
           expect(await outlasts(disposed, 150)).to.equal(true)
           reply.end()
           await disposed
-          expect(hooks.warnings).to.eql([])
+          expect(hooks.cuts).to.eql([])
         })
 
         it(`ends the event stream of a ${api} handler cleanly`, async () => {
-          const { server, hooks } = await serve(create())
+          const { server, hooks } = await serve(create(), { timeoutMs: 150 })
           const { reply, respond, result } = await arrive(server, await open(server), 'GET', '/e')
           respond(EVENTS)
           reply.write('data: 1\n\n')
           const disposed = hooks.dispose()
           reply.write('late')
           await disposed
-          expect(await result).to.eql({ body: 'data: 1\n\n', code: 0 })
+          expect(await result).to.eql({ body: 'data: 1\n\nlate', code: 0 })
         })
 
         it(`never makes the cut stream of a ${api} handler look complete`, async () => {

@@ -1,9 +1,9 @@
-import type { Adapter } from '../../lifecycle/adapter.js'
+import { defineAdapter, type Kind } from '../kit/index.js'
 import { attachServer } from './http/attach.js'
 import { close } from './http/closer.js'
-import { checkHttpOptions, type HttpOptions } from './http/drain.js'
-import { isNodeServer } from './http/internals.js'
-import { requireServer } from './http/refuse.js'
+import { isNodeServer, SERVER_NEEDS, type NodeServer } from './http/internals.js'
+import { HTTP_OPTIONS, type HttpOptions } from './http/limits.js'
+import { refusingApps } from './http/refuse.js'
 
 export type { HttpOptions }
 
@@ -17,15 +17,21 @@ export interface HttpServerLike {
   handleUpgrade?: never
 }
 
-/** Drains a node:http, https or http2 server, such as the one that Express's `listen` returns. */
-export function http(options: HttpOptions = {}): Adapter<HttpServerLike> {
-  checkHttpOptions('http', options)
-  return {
-    stage: 'server',
-    attach(server, context) {
-      requireServer('http', server, context)
-      if (isNodeServer(server)) return attachServer(server, options, context)
-      return { dispose: () => close(server) }
-    },
-  }
+const nodeServer: Kind<NodeServer, HttpOptions> = {
+  label: 'a node:http, https or http2 server',
+  recognises: isNodeServer,
+  needs: SERVER_NEEDS,
+  attach: (server, context, options) => attachServer(server, options, context),
 }
+
+/** Drains a node:http, https or http2 server, such as the one that Express's `listen` returns. */
+export const http = refusingApps(
+  defineAdapter<HttpServerLike, HttpOptions>({
+    name: 'adapters.http',
+    stage: 'server',
+    options: HTTP_OPTIONS,
+    closesWith: ['close'],
+    close,
+    kinds: [nodeServer],
+  }),
+)

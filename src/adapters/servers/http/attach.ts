@@ -1,7 +1,8 @@
 import type { EventEmitter } from 'node:events'
 import type { AttachContext, Attachment } from '../../../lifecycle/adapter.js'
-import { Drain, type HttpOptions } from './drain.js'
+import { Drain } from './drain.js'
 import type { NodeServer } from './internals.js'
+import type { HttpOptions } from './limits.js'
 import { Listening } from './listening.js'
 
 export interface ServerHooks extends Attachment {
@@ -10,6 +11,7 @@ export interface ServerHooks extends Attachment {
   readonly quiesce: () => void
   readonly dispose: () => Promise<void>
   readonly force: () => void
+  readonly check: () => void
   readonly pending: () => string | undefined
 }
 
@@ -23,6 +25,7 @@ export function serverHooks(drain: Drain, listening: Listening): ServerHooks {
       return drain.finish()
     },
     force: () => drain.force(),
+    check: () => listening.check(),
     pending: () => drain.pending(),
   }
 }
@@ -30,7 +33,7 @@ export function serverHooks(drain: Drain, listening: Listening): ServerHooks {
 export function attachServer(
   server: NodeServer,
   options: HttpOptions,
-  context: AttachContext | undefined,
+  context: AttachContext,
   errors?: EventEmitter,
 ): ServerHooks {
   const drain = new Drain(options, context)

@@ -1,4 +1,6 @@
 import { isThenable, noop } from '../../../lifecycle/async.js'
+import { isClockFake } from '../../../lifecycle/clock.js'
+import { AcceptQueue, type AcceptOptions } from './accept-queue.js'
 import type { NodeServer } from './internals.js'
 import { override } from './override.js'
 
@@ -29,7 +31,8 @@ export class Closer {
   readonly server: NodeServer
   /** The port is shut, and Node has seen the last socket go. */
   closed = false
-  readonly #restore: () => void
+  readonly #restores: (() => void)[] = []
+  #queue: AcceptQueue | undefined
   #divert: Divert | undefined
   #shutId: number | undefined
 
@@ -42,20 +45,34 @@ export class Closer {
       apply: (plain, self, args: [CloseCallback?]) =>
         this.#divert?.(args[0] ?? noop) ? self : Reflect.apply(plain, self, args),
     })
-    this.#restore = override(server, 'close', diverting)
+    this.#restores.push(override(server, 'close', diverting))
   }
 
-  async shut(): Promise<void> {
+  async shut(options: AcceptOptions): Promise<void> {
+    const { server } = this
+    // A fake clock may never bring the next turn of the event loop.
+    if (server._handle && !isClockFake() && !('clock' in setImmediate)) {
+      this.#queue = new AcceptQueue(server, server._handle, options)
+    }
+    // `close` calls this, and so does Fastify 4 after it. It drops sockets that have a request on
+    // its way or a reply unsent.
+    this.#restores.unshift(override(server, 'closeIdleConnections', () => {}))
     const divert = this.#divert
     this.#divert = undefined
-    // `close` calls this, which drops sockets that have a request on its way or a reply unsent.
-    const restore = override(this.server, 'closeIdleConnections', noop)
-    const closing = close(this.server)
-    restore()
+    const closing = close(server)
     this.#divert = divert
     this.#shutId = this.server._listeningId
     this.closed = false
     await closing.finally(() => (this.closed = true))
+  }
+
+  /** Connections that were queued at the shut have yet to be handed to the server. */
+  get isAccepting(): boolean {
+    return this.#queue?.isOpen ?? false
+  }
+
+  stopAccepting(): void {
+    this.#queue?.close()
   }
 
   /** A start hook that was still running has called `listen()` since the port was shut. */
@@ -73,6 +90,6 @@ export class Closer {
 
   release(): void {
     this.#divert = undefined
-    this.#restore()
+    for (const restore of this.#restores) restore()
   }
 }

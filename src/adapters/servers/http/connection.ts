@@ -1,12 +1,21 @@
-import type { Exchange } from './exchange.js'
+import type { IncomingMessage } from 'node:http'
+import type { Exchange, RequestLine } from './exchange.js'
 import type { NodeSocket } from './internals.js'
+import type { Loss } from './losses.js'
 
 /** One client's socket, whichever protocol it speaks. */
 export interface Connection {
+  readonly protocol: 'HTTP/1' | 'HTTP/2'
   /** Handed over to another protocol, such as WebSocket, so HTTP has no say in when it is done. */
   readonly upgraded: boolean
-  /** A request is being handled, or its reply has not all left. */
+  /** A request is being handled, or its reply has not all been handed to the kernel. */
   readonly busy: boolean
+  /** A request that has been answered, although its body is still coming in. */
+  readonly upload?: IncomingMessage | undefined
+  /** Until when a distant client's next request may be on its way. */
+  readonly expectedUntil?: number
+  /** When it last finished a reply so large that the kernel may still be holding the end of it. */
+  readonly largeReplyAt: number
   /** When the drain first found it idle. A request clears it. */
   idleSince: number | undefined
   /** When the drain ended what would have gone on for ever. */
@@ -18,13 +27,21 @@ export interface Connection {
   readonly dismissed: boolean
   /** Is a client with no request under way in the middle of something, such as sending one? */
   isMidway(sending: ReadonlySet<NodeSocket>): boolean
-  /** Closes our side of an upgraded socket, after what has been written. */
+  /** Closes our side, after what has been written, and goes on reading. */
   end?(): void
   destroy(): void
 }
 
-/** Called when a client leaves before its handler has answered. */
-export type OnAbandoned = (exchange: Exchange, fullyReceived: boolean) => void
+/** What connections tell their drain. */
+export interface ConnectionListener {
+  /** A request is about to be handled, or has ended. */
+  onWork(): void
+  /** A client has left before its handler answered. */
+  onAbandoned(exchange: Exchange): void
+  /** An HTTP/1 socket has closed under a reply, which will therefore never emit `finish`. */
+  readonly onUnfinished?: (request: IncomingMessage, exchange: Exchange) => void
+  onLost(kind: Loss, request?: RequestLine): void
+}
 
 /** Resets a socket. A reply without a length would look complete after an orderly close. */
 export function cut(socket: NodeSocket): void {

@@ -1,48 +1,94 @@
 import type { IncomingMessage } from 'node:http'
 import { noop } from '../../../lifecycle/async.js'
-import { cut, type Connection, type OnAbandoned } from './connection.js'
-import type { Exchange, RequestLine } from './exchange.js'
+import { closeAfter } from './close-header.js'
+import { cut, type Connection, type ConnectionListener } from './connection.js'
+import { LastWrite, lineOf, type Exchange, type RequestLine } from './exchange.js'
+import { http1Exchange } from './http1-exchange.js'
 import type { NodeResponse, NodeSocket } from './internals.js'
+import { beforeEachCall } from './override.js'
+import type { Pace } from './pace.js'
+
+/** A body up to this size has left its client before any reply can arrive. */
+const SMALL_BODY_BYTES = 16_384
 
 /**
  * An HTTP/1 socket, or one that has yet to finish its TLS handshake. The socket itself knows which
- * reply it is writing, so an ordinary request costs no listener and no allocation.
+ * reply it is writing, so no record is kept of an ordinary request.
  */
 export class Http1Connection implements Connection {
+  readonly protocol = 'HTTP/1'
   upgraded = false
-  dismissed = false
+  handshaking = false
   idleSince: number | undefined
   endedAt: number | undefined
   readonly #socket: NodeSocket
-  readonly #handshaking: boolean
+  readonly #pace: Pace
+  readonly #listener: ConnectionListener
+  readonly #writes = new LastWrite()
   #url: string | undefined
   #startedAt = performance.now()
   /** Replies that had to queue behind another, oldest first. */
-  #pipelined: Map<NodeResponse, Omit<RequestLine, 'method'>> | undefined
+  #pipelined: Map<NodeResponse, RequestLine> | undefined
+  /** The reply that says `Connection: close`. */
   #lastReply: NodeResponse | undefined
+  #hasSparedUpload = false
 
-  constructor(socket: NodeSocket, handshaking = false) {
+  constructor(socket: NodeSocket, pace: Pace, listener: ConnectionListener) {
     this.#socket = socket
-    this.#handshaking = handshaking
+    this.#pace = pace
+    this.#listener = listener
   }
 
   get busy(): boolean {
     return !this.upgraded && Boolean(this.#socket._httpMessage)
   }
 
-  /** False for a request pipelined behind `Connection: close`, which could never be answered. */
+  get dismissed(): boolean {
+    return this.#lastReply !== undefined
+  }
+
+  get upload(): IncomingMessage | undefined {
+    const request = this.#socket.parser?.incoming
+    return request && !request.complete ? request : undefined
+  }
+
+  get expectedUntil(): number {
+    return this.#pace.expectedUntil
+  }
+
+  get largeReplyAt(): number {
+    return this.#pace.largeReplyAt
+  }
+
+  /** Takes over what the socket was doing before we attached. */
+  adopt(): void {
+    const reply = this.#socket._httpMessage
+    if (!reply) return this.#pace.noteAllSent()
+    this.#writes.note()
+    this.#follow(reply)
+  }
+
+  /** False for a request that comes behind our close, and could never be answered. */
   admit(request: IncomingMessage, reply: NodeResponse): boolean {
     if (this.#lastReply) return this.#lastReply === reply
+    const now = performance.now()
+    if (this.#socket.writableEnded) {
+      this.#listener.onLost('late', lineOf(request, now))
+      return false
+    }
     this.idleSince = this.endedAt = undefined
     if (reply.socket) {
       // Routers rewrite `url` as they go.
       this.#url = request.url
-      this.#startedAt = performance.now()
+      this.#startedAt = now
+      this.#pace.noteRequest(now)
     } else {
       const pipelined = (this.#pipelined ??= new Map())
-      pipelined.set(reply, { url: request.url, startedAt: performance.now() })
+      pipelined.set(reply, lineOf(request, now))
       reply.once('finish', () => pipelined.delete(reply))
     }
+    this.#follow(reply)
+    this.#listener.onWork()
     return true
   }
 
@@ -52,20 +98,20 @@ export class Http1Connection implements Connection {
 
   dismiss(): void {
     const reply = this.#replies().at(-1)
-    if (this.dismissed || !reply || reply.headersSent) return
+    if (!reply || this.dismissed) return
+    this.#socket.destroySoon = this.#linger
     // A request that was pipelined before we attached is still to be answered.
-    if ((this.#socket.parser?.incoming ?? reply.req) !== reply.req) return
-    this.dismissed = true
+    if (reply.headersSent || (this.#socket.parser?.incoming ?? reply.req) !== reply.req) return
     this.#lastReply = reply
-    closeAfter(reply)
+    closeAfter(reply, (status) => this.#spares(reply.req, status))
   }
 
   isMidway(sending: ReadonlySet<NodeSocket>): boolean {
-    return (this.#handshaking || sending.has(this.#socket)) && this.#socket.bytesRead > 0
+    return (this.handshaking || sending.has(this.#socket)) && this.#socket.bytesRead > 0
   }
 
   end(): void {
-    this.#socket.on('error', noop).end()
+    if (!this.#socket.writableEnded) this.#socket.on('error', noop).end()
   }
 
   destroy(): void {
@@ -74,11 +120,51 @@ export class Http1Connection implements Connection {
   }
 
   /** Must run before Node's own `close` listeners, which mark every reply as destroyed. */
-  reportAbandoned(onAbandoned: OnAbandoned): void {
+  onClose(): void {
     for (const reply of this.#replies()) {
-      if (reply.writableEnded || reply.destroyed) continue
-      onAbandoned(this.#exchange(reply), reply.req.complete)
+      const exchange = this.#exchange(reply)
+      this.#listener.onUnfinished?.(reply.req, exchange)
+      if (reply.writableEnded || reply.destroyed) this.#listener.onWork()
+      else this.#listener.onAbandoned(exchange)
     }
+  }
+
+  #follow(reply: NodeResponse): void {
+    reply.on('finish', this.#onFinish)
+    if (reply.req.method === 'GET') beforeEachCall(reply, 'write', this.#writes.note)
+  }
+
+  readonly #onFinish = (): void => {
+    this.#listener.onWork()
+    this.#pace.noteReply()
+    if (this.#socket._httpMessage) return
+    this.#pace.noteAllSent()
+    this.upload?.once('end', this.#onFinish)
+  }
+
+  /**
+   * Many clients stop sending when they see `Connection: close`, which is wrong for an upload that
+   * was accepted early. Only once, or a client that sends nothing else would never leave.
+   */
+  #spares({ complete, headers }: IncomingMessage, status: number): boolean {
+    if (complete || status >= 300 || this.#hasSparedUpload) return false
+    const isLong = headers['transfer-encoding'] || +headers['content-length']! > SMALL_BODY_BYTES
+    if (!isLong) return false
+    this.#lastReply = undefined
+    return (this.#hasSparedUpload = true)
+  }
+
+  /**
+   * Node calls this after the last reply, and would close the socket outright. Anything that the
+   * client then sent would bring a reset, and with it the loss of what it had yet to read. So where
+   * that can happen, we go on reading until the client closes (RFC 9112, 9.6).
+   */
+  readonly #linger = (): void => {
+    this.#pace.noteReply()
+    this.#pace.noteAllSent()
+    if (this.upload) this.upload.once('end', () => this.end())
+    else if (this.largeReplyAt > -Infinity || this.#pipelined) this.end()
+    else Object.getPrototypeOf(this.#socket).destroySoon.call(this.#socket)
   }
 
   #replies(): NodeResponse[] {
@@ -87,38 +173,7 @@ export class Http1Connection implements Connection {
   }
 
   #exchange(reply: NodeResponse): Exchange {
-    return {
-      method: reply.req.method!,
-      url: this.#url ?? reply.req.url!,
-      startedAt: this.#startedAt,
-      ...this.#pipelined?.get(reply),
-      reply,
-      header: (name) => reply._header?.match(HEADER_LINES[name])?.[1] ?? reply.getHeader(name),
-    }
+    const line = this.#pipelined?.get(reply) ?? lineOf(reply.req, this.#startedAt, this.#url)
+    return http1Exchange(reply, line, this.#writes)
   }
-}
-
-const HEADER_LINES = {
-  'content-type': /^content-type:(.*)/im,
-  'content-length': /^content-length:(.*)/im,
-}
-
-/** Has a reply say `Connection: close`, even if its handler, as proxies do, says otherwise. */
-function closeAfter(reply: NodeResponse): void {
-  const writeHead = reply.writeHead.bind(reply) as (...args: unknown[]) => NodeResponse
-  reply.shouldKeepAlive = false
-  reply.writeHead = (...args: unknown[]) => {
-    if (reply.hasHeader('connection')) reply.setHeader('Connection', 'close')
-    return writeHead(...args.map(withClose))
-  }
-}
-
-/** `writeHead` takes headers as an object, as pairs, or as names and values in turn. */
-function withClose(headers: unknown): unknown {
-  if (typeof headers !== 'object' || headers === null) return headers
-  if (!Array.isArray(headers)) {
-    return Object.fromEntries(withClose(Object.entries(headers)) as [string, unknown][])
-  }
-  if (Array.isArray(headers[0])) return headers.map(withClose)
-  return headers.map((item, i) => (i % 2 && /^connection$/i.test(headers[i - 1]) ? 'close' : item))
 }

@@ -4,59 +4,76 @@ import type {
   ServerHttp2Session,
   ServerHttp2Stream,
 } from 'node:http2'
-import { cut, type Connection, type OnAbandoned } from './connection.js'
-import type { Exchange, Reply } from './exchange.js'
+import { noop } from '../../../lifecycle/async.js'
+import { cut, type Connection, type ConnectionListener } from './connection.js'
+import type { Exchange } from './exchange.js'
+import { prepareGoaway } from './goaway.js'
+import { Http2Exchange } from './http2-exchange.js'
 import type { NodeSocket } from './internals.js'
-import { override } from './override.js'
+import type { Pace } from './pace.js'
 
 const INTERNAL_ERROR = 2
 
 export class Http2Connection implements Connection {
+  readonly protocol = 'HTTP/2'
   readonly upgraded = false
   idleSince: number | undefined
   endedAt: number | undefined
   readonly #session: ServerHttp2Session
-  /** Unknown if the session began before we attached: it only lends out a restricted proxy. */
   readonly #socket: NodeSocket | undefined
-  readonly #streams = new Map<ServerHttp2Stream, StreamExchange>()
+  readonly #pace: Pace
+  readonly #listener: ConnectionListener
+  readonly #streams = new Map<ServerHttp2Stream, Http2Exchange>()
+  #changes = 0
+  /** While a GOAWAY is being prepared: what hands each new stream to its handler. */
+  #held: (() => void)[] | undefined
 
-  constructor(session: ServerHttp2Session, socket?: NodeSocket) {
+  constructor(
+    session: ServerHttp2Session,
+    socket: NodeSocket | undefined,
+    pace: Pace,
+    listener: ConnectionListener,
+  ) {
     this.#session = session
     this.#socket = socket
+    this.#pace = pace
+    this.#listener = listener
   }
 
   /** A dismissed session destroys itself after its last stream, and then flushes its socket. */
   get busy(): boolean {
-    const closing = this.#session.closed && !this.#session.destroyed
+    const closing = (this.#held !== undefined || this.#session.closed) && !this.#session.destroyed
     return this.#streams.size > 0 || closing || Boolean(this.#socket?.writableLength)
   }
 
   get dismissed(): boolean {
-    return this.#session.closed
+    return this.#session.closed && !this.#held
   }
 
-  admit(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, onAbandoned: OnAbandoned): void {
-    const exchange = new StreamExchange(stream, headers)
+  get largeReplyAt(): number {
+    return this.#pace.largeReplyAt
+  }
+
+  /** Calls `handle` now, or once the GOAWAY has left. */
+  admit(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, handle: () => void): void {
+    const exchange = new Http2Exchange(stream, headers)
     this.#streams.set(stream, exchange)
+    this.#changes++
     this.idleSince = this.endedAt = undefined
-    stream.on('aborted', () => {
-      const byHandler = stream.destroyed && !this.#session.destroyed
-      if (byHandler) return
-      const end = stream.end.bind(stream)
-      onAbandoned(exchange, stream.endAfterHeaders || stream.readableEnded)
-      // Node is about to end the stream itself, which must not pass for the handler's doing.
-      const restore = override(stream, 'end', () => {
-        restore()
-        return end()
-      })
-    })
-    stream.on('close', () => this.#streams.delete(stream))
+    stream.on('close', () => this.#onStreamClose(stream))
+    const begin = () => {
+      if (stream.closed) return
+      stream.on('aborted', () => this.#onAborted(stream, exchange))
+      this.#listener.onWork()
+      handle()
+    }
+    if (!this.#held) return begin()
+    stream.on('error', noop)
+    this.#held.push(begin)
   }
 
-  /** The handler answers through the compatibility API, not on the stream. */
   answerWith(response: Http2ServerResponse): void {
-    const exchange = this.#streams.get(response.stream)
-    if (exchange) exchange.response = response
+    this.#streams.get(response.stream)?.answerWith(response)
   }
 
   exchanges(): Exchange[] {
@@ -64,7 +81,7 @@ export class Http2Connection implements Connection {
   }
 
   dismiss(): void {
-    this.#session.close()
+    if (!this.#held && !this.#session.closed && !this.#session.destroyed) void this.#goAway()
   }
 
   /** It may still be reading, and would lose the rest if its acknowledgements met a closed port. */
@@ -77,27 +94,33 @@ export class Http2Connection implements Connection {
     if (!this.#session.destroyed) this.#session.goaway(INTERNAL_ERROR)
     this.#session.destroy()
   }
-}
 
-class StreamExchange implements Exchange {
-  readonly method: string
-  readonly url: string
-  readonly startedAt = performance.now()
-  response: Http2ServerResponse | undefined
-  readonly #stream: ServerHttp2Stream
-
-  constructor(stream: ServerHttp2Stream, headers: IncomingHttpHeaders) {
-    this.#stream = stream
-    this.method = headers[':method']!
-    this.url = headers[':path'] ?? ''
+  async #goAway(): Promise<void> {
+    const held: (() => void)[] = (this.#held = [])
+    const wasCalm = await prepareGoaway({
+      session: this.#session,
+      socket: this.#socket,
+      changes: () => this.#changes,
+    })
+    if (!wasCalm) this.#listener.onLost('crossed')
+    this.#held = undefined
+    this.#session.close()
+    // Each in a tick of its own, as Node does, so that a handler that throws stops no other.
+    for (const begin of held) process.nextTick(begin)
   }
 
-  get reply(): Reply {
-    return this.response ?? this.#stream
+  #onAborted(stream: ServerHttp2Stream, exchange: Http2Exchange): void {
+    const byHandler = stream.destroyed && !this.#session.destroyed
+    if (byHandler) return
+    exchange.noteAborted()
+    this.#listener.onAbandoned(exchange)
   }
 
-  header(name: string): unknown {
-    const headers = this.#stream.sentHeaders ?? this.response?.getHeaders() ?? {}
-    return Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1]
+  #onStreamClose(stream: ServerHttp2Stream): void {
+    this.#streams.delete(stream)
+    this.#changes++
+    this.#listener.onWork()
+    this.#pace.noteReply()
+    if (this.#streams.size === 0) this.#pace.noteAllSent()
   }
 }

@@ -1,6 +1,7 @@
-// What Node knows about a server but has no public way to say. The tests cover each on 20, 22 and 24.
+// What Node knows about a server but has no public way to say. The tests cover each on 20 to 26.
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Server, Socket } from 'node:net'
+import { has } from '../../kit/index.js'
 
 export interface NodeServer extends Server {
   /** How many accepted sockets are open. */
@@ -9,11 +10,25 @@ export interface NodeServer extends Server {
   _listeningId: number
   /** Set once it has been bound. */
   _connectionKey?: string
+  _handle: ListeningHandle | null
+  _emitCloseIfDrained(): void
   closeIdleConnections?(): void
   closeAllConnections?(): void
 }
 
+/** The members that a server has before it listens, and without which it cannot be drained. */
+export const SERVER_NEEDS = ['_connections', '_listeningId', '_handle', '_emitCloseIfDrained']
+
+/** The listening socket. A cluster worker has an imitation, with no `fd`. */
+export interface ListeningHandle {
+  close(): void
+  onconnection(errno: number, client: unknown): void
+}
+
 export interface NodeSocket extends Socket {
+  _handle?: { readonly fd?: number; readonly writeQueueSize: number } | null
+  /** As `bytesWritten`, but without what Node still buffers, which is slow to count. */
+  readonly _bytesDispatched?: number
   /** The reply being written, until its last byte has left. */
   _httpMessage?: NodeResponse | null
   /** The TCP socket under a TLS one. */
@@ -28,7 +43,7 @@ export interface NodeResponse extends ServerResponse {
 
 /** Tells a real server from a stand-in that can only be closed. */
 export function isNodeServer(value: unknown): value is NodeServer {
-  return typeof (value as Partial<NodeServer> | undefined)?._connections === 'number'
+  return has(value, 'listen', 'getConnections', 'allowHalfOpen')
 }
 
 /** The value that `owner` keeps under a symbol which its library does not export. */

@@ -44,6 +44,12 @@ export class Listening {
     if (failure) throw failure
   }
 
+  /** Throws if the server has listened, and no longer does. */
+  check(): void {
+    if (this.#server.listening || this.#server._connectionKey === undefined) return
+    throw new WinddownError('NOT_READY', 'The server has stopped listening.')
+  }
+
   /** Leaves later errors to the application. */
   readonly release = (): void => {
     clearTimeout(this.#timer)

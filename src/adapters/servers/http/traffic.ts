@@ -5,25 +5,31 @@ import type {
   ServerHttp2Session,
   ServerHttp2Stream,
 } from 'node:http2'
-import type { Connection, OnAbandoned } from './connection.js'
+import { noop } from '../../../lifecycle/async.js'
+import type { Connection, ConnectionListener } from './connection.js'
 import { Http1Connection } from './http1.js'
 import { Http2Connection } from './http2.js'
-import { http1Sockets, type NodeResponse, type NodeServer, type NodeSocket } from './internals.js'
-import { override } from './override.js'
+import {
+  hidden,
+  http1Sockets,
+  type NodeResponse,
+  type NodeServer,
+  type NodeSocket,
+} from './internals.js'
+import { hiddenMethod, override } from './override.js'
+import { Pace, ServerPace } from './pace.js'
 
-export interface TrafficListener {
-  readonly onAbandoned: OnAbandoned
+export interface TrafficListener extends ConnectionListener {
   onDisconnect(): void
 }
 
 /** Knows the open connections of one or more servers, and the requests on them. */
 export class Traffic {
+  readonly pace = new ServerPace()
   readonly #http1 = new Map<NodeSocket, Http1Connection>()
   readonly #http2 = new Map<ServerHttp2Session, Http2Connection>()
   readonly #listener: TrafficListener
   #shedding = false
-  /** A `session` event is emitted from within its socket's own, and does not name that socket. */
-  #arriving: NodeSocket | undefined
 
   constructor(listener: TrafficListener) {
     this.#listener = listener
@@ -43,13 +49,19 @@ export class Traffic {
    * Returns how to stop watching.
    */
   watch(server: NodeServer): () => void {
-    for (const socket of http1Sockets(server, 'all')) this.#accept(socket)
+    if (server.listening) this.pace.stirredAt = performance.now()
+    for (const socket of http1Sockets(server, 'all')) this.#accept(socket).adopt()
+    // Node lists these from version 24 on.
+    hidden<Set<ServerHttp2Session>>(server, 'sessions')?.forEach((it) => this.#acceptSession(it))
     const secure = 'setSecureContext' in server
-    const { emit } = server
+    const emit = hiddenMethod(server, 'emit')
     let watching = true
     const restore = override(server, 'emit', (...args: [event: string, ...rest: unknown[]]) => {
+      if (watching && args[0] === 'stream') {
+        return this.#onStream(args, () => Reflect.apply(emit(), server, args))
+      }
       if (watching && !this.#observe(args[0], args[1], args[2], secure)) return true
-      return Reflect.apply(emit, server, args) as boolean
+      return Reflect.apply(emit(), server, args) as boolean
     })
     return () => {
       watching = false
@@ -63,6 +75,13 @@ export class Traffic {
     for (const connection of this.connections()) connection.dismiss()
   }
 
+  /** From Node 24 on, a server's `close()` sends every session a GOAWAY with no notice. */
+  sparingSessions(close: () => void): void {
+    const restores = [...this.#http2.keys()].map((session) => override(session, 'close', noop))
+    close()
+    for (const restore of restores) restore()
+  }
+
   /** False if the event is to be dropped. */
   #observe(event: string, first: unknown, second: unknown, secure: boolean): boolean {
     switch (event) {
@@ -71,7 +90,7 @@ export class Traffic {
       case 'checkExpectation':
         return this.#onRequest(first as IncomingMessage, second as NodeResponse)
       case 'connection':
-        this.#accept(first as NodeSocket, secure)
+        this.#accept(first as NodeSocket).handshaking = secure
         break
       case 'secureConnection':
         this.#http1.delete((first as NodeSocket)._parent!)
@@ -84,29 +103,29 @@ export class Traffic {
         break
       }
       case 'session':
-        this.#http1.delete(this.#arriving!)
-        this.#acceptSession(first as ServerHttp2Session, this.#arriving)
-        break
-      case 'stream':
-        this.#onStream(first as ServerHttp2Stream, second as IncomingHttpHeaders)
+        this.#acceptSession(first as ServerHttp2Session)
     }
     return true
   }
 
-  #accept(socket: NodeSocket, handshaking = false): void {
-    const connection = new Http1Connection(socket, handshaking)
+  #accept(socket: NodeSocket): Http1Connection {
+    const connection = new Http1Connection(socket, new Pace(socket, this.pace), this.#listener)
     this.#http1.set(socket, connection)
-    this.#arriving = socket
     socket.prependListener('close', () => {
-      if (this.#arriving === socket) this.#arriving = undefined
       if (!this.#http1.delete(socket)) return
-      connection.reportAbandoned(this.#listener.onAbandoned)
+      this.pace.stirredAt = performance.now()
+      connection.onClose()
       this.#listener.onDisconnect()
     })
+    return connection
   }
 
-  #acceptSession(session: ServerHttp2Session, socket?: NodeSocket): Http2Connection {
-    const connection = new Http2Connection(session, socket)
+  #acceptSession(session: ServerHttp2Session): Http2Connection {
+    // `session.socket` is only a restricted proxy.
+    const socket = hidden<NodeSocket>(session, 'socket')
+    const pace = new Pace(socket, this.pace)
+    const connection = new Http2Connection(session, socket, pace, this.#listener)
+    this.#http1.delete(socket!)
     this.#http2.set(session, connection)
     ;(socket ?? session).once('close', () => {
       this.#http2.delete(session)
@@ -131,11 +150,13 @@ export class Traffic {
     return true
   }
 
-  #onStream(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): void {
-    const session = stream.session as ServerHttp2Session
+  #onStream(args: unknown[], handle: () => void): true {
+    const [, stream, headers] = args as [string, ServerHttp2Stream, IncomingHttpHeaders]
+    const session = stream.session as ServerHttp2Session | undefined
+    if (!session) return true // Its client has left already.
     const connection = this.#http2.get(session) ?? this.#acceptSession(session)
-    connection.admit(stream, headers, this.#listener.onAbandoned)
-    // Not at once: that would refuse the streams that a new client sent along with its first.
-    if (this.#shedding) stream.once('close', () => connection.dismiss())
+    connection.admit(stream, headers, handle)
+    if (this.#shedding) connection.dismiss()
+    return true
   }
 }
