@@ -1,1 +1,6 @@
-export {}
+export { knex } from './knex.js'
+export { mongo } from './mongo.js'
+export { mysql } from './mysql.js'
+export { postgres } from './postgres.js'
+export { sequelize } from './sequelize.js'
+export { typeorm } from './typeorm.js'

@@ -1,0 +1,104 @@
+import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import { defineAdapter, has, type Kind } from '../kit/index.js'
+import { hangUp, sever } from './drivers/connection.js'
+import * as driver from './drivers/mysql2.js'
+import { attachStore } from './store.js'
+
+export interface MysqlClient {
+  end(...args: never[]): unknown
+  // Streams, ioredis, pg and postgres.js have an end() too.
+  write?: never
+  quit?: never
+  totalCount?: never
+  escapeLiteral?: never
+  unsafe?: never
+}
+
+interface Queryable {
+  query(sql: string, callback: (error?: Error | null) => void): unknown
+  end(callback: (error?: Error | null) => void): unknown
+}
+
+type Cluster = driver.MysqlCluster & Queryable & { of(pattern: string): Queryable }
+
+const ping = (client: Queryable) => driver.promised((done) => client.query('select 1', done))
+const end = (client: Queryable) => driver.promised((done) => client.end(done))
+
+const pool: Kind<driver.MysqlPool & Queryable> = {
+  label: 'a mysql2 pool',
+  recognises: (thing) => has(thing, 'getConnection', 'releaseConnection', 'execute', 'config'),
+  needs: driver.POOL_FIELDS,
+  close: end,
+  attach(instance, context) {
+    const store = driver.mysqlPools(
+      () => [instance],
+      () => instance._closed || end(instance),
+    )
+    return attachStore({ ...store, ping: () => ping(instance) }, context)
+  },
+}
+
+const cluster: Kind<Cluster> = {
+  label: 'a mysql2 pool cluster',
+  recognises: (thing) =>
+    has(thing, 'getConnection', 'of', 'add', 'end') && !('poolCluster' in thing),
+  needs: ['_nodes'],
+  close: end,
+  attach(instance, context) {
+    const store = driver.mysqlPools(
+      () => driver.poolsOf(instance),
+      () => end(instance),
+    )
+    return attachStore({ ...store, ping: () => ping(instance.of('*')) }, context)
+  },
+}
+
+const connection: Kind<driver.MysqlConnection & Queryable> = {
+  label: 'a mysql2 connection',
+  recognises: (thing) => has(thing, 'beginTransaction', 'unprepare', 'promise', 'config'),
+  needs: driver.CONNECTION_FIELDS,
+  close: end,
+  attach: attachConnection,
+}
+
+function attachConnection(
+  instance: driver.MysqlConnection & Queryable,
+  context: AttachContext,
+): Attachment {
+  const querying = () => [{ running: 1, waiting: instance._commands.length, held: 0 }]
+  return attachStore(
+    {
+      work: () => (driver.isQuerying(instance) ? querying() : []),
+      inTransaction: () => driver.inTransaction(instance),
+      ping: () => ping(instance),
+      close: () => hangUp([instance], () => driver.isOpen(instance) && end(instance)),
+      force: () => sever(instance),
+    },
+    context,
+  )
+}
+
+/** The same kind as `mysql2/promise` makes it: a wrapper, with the real one in `field`. */
+function wrapped<T>(kind: Kind<T>, field: string): Kind<Record<string, T>> {
+  return {
+    label: `${kind.label} with promises`,
+    recognises: (thing) => 'Promise' in thing && kind.recognises(Object(Reflect.get(thing, field))),
+    needs: kind.needs!.map((path) => `${field}.${path}`),
+    attach: (wrapper, context) => kind.attach(wrapper[field]!, context, {}),
+  }
+}
+
+/** For a mysql2 pool, pool cluster or connection, with callbacks or with promises. */
+export const mysql = defineAdapter<MysqlClient>({
+  name: 'adapters.mysql',
+  stage: 'database',
+  closesWith: ['end'],
+  kinds: [
+    pool,
+    cluster,
+    connection,
+    wrapped(pool, 'pool'),
+    wrapped(cluster, 'poolCluster'),
+    wrapped(connection, 'connection'),
+  ],
+})

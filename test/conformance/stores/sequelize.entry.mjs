@@ -1,0 +1,20 @@
+import { load } from '../harness/libraries.mjs'
+import { insert, mariadbTable, postgresTable } from './tables.mjs'
+
+const common = {
+  library: 'sequelize',
+  adapter: 'sequelize',
+  stub: 'close',
+  open: ({ url }) => new (load('sequelize'))(url, { logging: false, pool: { max: 2 } }),
+  write: (sequelize, id, world) => sequelize.query(insert(world, id)),
+  transact: (sequelize, world, body) =>
+    sequelize.transaction((transaction) =>
+      body((id) => sequelize.query(insert(world, id), { transaction })),
+    ),
+  close: (sequelize) => sequelize.close(),
+}
+
+export default [
+  { ...common, ...postgresTable, name: 'Sequelize on pg' },
+  { ...common, ...mariadbTable, name: 'Sequelize on mysql2' },
+]
