@@ -1,16 +1,12 @@
 export * as adapters from './adapters/index.js'
 export { defineAdapter, InFlight, untilIdle } from './adapters/kit/index.js'
 export type { AdapterFactory, AdapterSpec, Kind } from './adapters/kit/index.js'
-export { createContainer } from './container/container.js'
-export { define } from './container/define.js'
-export { toMermaid } from './container/diagram.js'
-export type {
-  Container,
-  ContainerOptions,
-  Definition,
-  DisposeOptions,
-  Scope,
-} from './container/types.js'
+export { createContainer } from './awilix/container.js'
+export { define } from './awilix/define.js'
+export { toMermaid } from './awilix/diagram.js'
+export type { Container, Scope } from './awilix/types.js'
+export type { Definition } from './container/definition-types.js'
+export type { ContainerOptions, DisposeOptions } from './container/options.js'
 export { WinddownError, type ErrorCode } from './errors.js'
 export type { Stage } from './graph/stages.js'
 export type {
@@ -54,4 +50,4 @@ export {
   RESOLVER,
 } from 'awilix'
 export type * from 'awilix'
-export { asClass, asFunction } from './container/inline-config.js'
+export { asClass, asFunction } from './awilix/inline-config.js'

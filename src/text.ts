@@ -51,3 +51,7 @@ function editDistance(a: string, b: string): number {
   }
   return above[b.length]!
 }
+
+export function list(items: readonly string[]): string {
+  return abridge(items, String).join(', ')
+}

@@ -1,9 +1,19 @@
-import { Part, Service, Session, Singleton, SINGLETONS, startPart } from '../workloads/part.js'
+import {
+  Handler,
+  Part,
+  Service,
+  Session,
+  Singleton,
+  SINGLETONS,
+  startPart,
+  Transaction,
+  Unit,
+} from '../workloads/part.js'
 
 const dispose = (instance) => instance.dispose()
 
 /** An ordinary awilix program, for awilix itself or for winddown in its place. */
-export function awilixProgram({ createContainer, asFunction }, disposeOptions) {
+export function awilixProgram({ createContainer, asFunction, asValue }, disposeOptions) {
   return {
     open(graph) {
       const container = createContainer()
@@ -34,14 +44,37 @@ export function awilixProgram({ createContainer, asFunction }, disposeOptions) {
         session: asFunction(({ a, b, c }) => new Session(a, b, c))
           .scoped()
           .disposer(dispose),
+        transaction: asFunction(({ a, user }) => new Transaction(a, user))
+          .scoped()
+          .disposer(dispose),
+        unit: asFunction(({ transaction, b }) => new Unit(transaction, b))
+          .scoped()
+          .disposer(dispose),
+        handler: asFunction(({ unit, user, c }) => new Handler(unit, user, c)).scoped(),
       })
-      return resolversOf(container)
+      return resolversOf(container, asValue)
     },
   }
 }
 
-export function resolversOf(container) {
+export function resolversOf(container, asValue = (value) => ({ value })) {
+  const openScope = () => container.createScope().register('user', asValue({}))
   return {
+    container,
+    asValue,
+    async request() {
+      const scope = openScope()
+      const handler = scope.resolve('handler')
+      await scope.dispose()
+      return handler
+    },
+    // awilix has no resolveAsync.
+    async requestAsync() {
+      const scope = openScope()
+      const handler = await (scope.resolveAsync ?? scope.resolve)('handler')
+      await scope.dispose()
+      return handler
+    },
     singleton: (name) => container.resolve(name),
     transient: () => container.resolve('service'),
     async scope() {

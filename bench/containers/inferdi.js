@@ -1,5 +1,15 @@
 import { Container } from '@inferdi/inferdi'
-import { Part, Service, Session, Singleton, SINGLETONS, startPart } from '../workloads/part.js'
+import {
+  Handler,
+  Part,
+  Service,
+  Session,
+  Singleton,
+  SINGLETONS,
+  startPart,
+  Transaction,
+  Unit,
+} from '../workloads/part.js'
 
 function build(graph, create) {
   const container = new Container()
@@ -22,7 +32,16 @@ export default {
     for (const name of SINGLETONS) container.registerClass(name, Singleton, [])
     container.registerClass('service', Service, SINGLETONS, 'transient')
     container.registerClass('session', Session, SINGLETONS, 'scoped')
+    container.registerClass('transaction', Transaction, ['a', 'user'], 'scoped')
+    container.registerClass('unit', Unit, ['transaction', 'b'], 'scoped')
+    container.registerClass('handler', Handler, ['unit', 'user', 'c'], 'scoped')
     return {
+      async request() {
+        const scope = container.createScope().registerValue('user', {})
+        const handler = scope.get('handler')
+        await scope.dispose()
+        return handler
+      },
       singleton: (name) => container.get(name),
       transient: () => container.get('service'),
       async scope() {

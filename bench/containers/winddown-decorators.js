@@ -1,6 +1,15 @@
 import { createContainer } from 'winddown'
 import { Component, Inject, OnDispose, OnStart } from 'winddown/decorators'
-import { Part, Service, Session, Singleton, SINGLETONS } from '../workloads/part.js'
+import {
+  Handler,
+  Part,
+  Service,
+  Session,
+  Singleton,
+  SINGLETONS,
+  Transaction,
+  Unit,
+} from '../workloads/part.js'
 import { resolversOf } from './awilix-api.js'
 
 /** Makes the calls that TypeScript emits for a decorated class. */
@@ -43,7 +52,11 @@ export default {
       container.register(decorate(Class, { name, options: { lifetime }, ...rest }))
     for (const name of SINGLETONS) register(class extends Singleton {}, name, 'singleton')
     register(Service, 'service', 'transient', { needs: SINGLETONS })
-    register(Session, 'session', 'scoped', { needs: SINGLETONS, hooks: { dispose: OnDispose } })
+    const hooks = { dispose: OnDispose }
+    register(Session, 'session', 'scoped', { needs: SINGLETONS, hooks })
+    register(Transaction, 'transaction', 'scoped', { needs: ['a', 'user'], hooks })
+    register(Unit, 'unit', 'scoped', { needs: ['transaction', 'b'], hooks })
+    register(Handler, 'handler', 'scoped', { needs: ['unit', 'user', 'c'] })
     await container.start()
     return resolversOf(container)
   },

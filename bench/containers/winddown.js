@@ -1,5 +1,14 @@
 import { createContainer } from 'winddown'
-import { Part, Service, Session, Singleton, SINGLETONS } from '../workloads/part.js'
+import {
+  Handler,
+  Part,
+  Service,
+  Session,
+  Singleton,
+  SINGLETONS,
+  Transaction,
+  Unit,
+} from '../workloads/part.js'
 import { resolversOf } from './awilix-api.js'
 
 async function open(graph, start) {
@@ -30,6 +39,23 @@ async function resolvers() {
       dependsOn: SINGLETONS,
       create: ({ a, b, c }) => new Session(a, b, c),
       dispose: (session) => session.dispose(),
+    },
+    transaction: {
+      lifetime: 'scoped',
+      dependsOn: ['a', 'user'],
+      create: ({ a, user }) => new Transaction(a, user),
+      dispose: (transaction) => transaction.dispose(),
+    },
+    unit: {
+      lifetime: 'scoped',
+      dependsOn: ['transaction', 'b'],
+      create: ({ transaction, b }) => new Unit(transaction, b),
+      dispose: (unit) => unit.dispose(),
+    },
+    handler: {
+      lifetime: 'scoped',
+      dependsOn: ['unit', 'user', 'c'],
+      create: ({ unit, user, c }) => new Handler(unit, user, c),
     },
   })
   await container.start()

@@ -60,6 +60,42 @@ export class Service {
   }
 }
 
+/** A request's own three components: a handler, over a unit of work, over a transaction. */
+export class Transaction {
+  constructor(a, user) {
+    this.a = a
+    this.user = user
+  }
+
+  async dispose() {
+    await null
+    if (!this.unit.isClosed) seen.outOfOrder++
+    seen.closed++
+  }
+}
+
+export class Unit {
+  isClosed = false
+
+  constructor(transaction, b) {
+    transaction.unit = this
+    this.transaction = transaction
+    this.b = b
+  }
+
+  dispose() {
+    this.isClosed = true
+  }
+}
+
+export class Handler {
+  constructor(unit, user, c) {
+    this.unit = unit
+    this.user = user
+    this.c = c
+  }
+}
+
 /** The same for one scope, which has to close it. */
 export class Session extends Service {
   dispose() {

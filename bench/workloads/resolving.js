@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { setImmediate as turn } from 'node:timers/promises'
 import { median } from '../harness/statistics.js'
-import { seen, Service, Singleton, SINGLETONS } from './part.js'
+import { Handler, seen, Service, Singleton, SINGLETONS } from './part.js'
 
 const SLICES = 5
 const SLICE_MS = 30
@@ -49,6 +49,12 @@ while (slices.length < warmUp + SLICES) slices.push(await slice())
 assert(singletons.every((singleton) => singleton instanceof Singleton))
 if (work === 'singleton') {
   assert(kept.every((instance) => singletons.includes(instance)))
+} else if (work.startsWith('request')) {
+  assert.equal(new Set(kept.map(({ user }) => user)).size, kept.length, 'a user was shared')
+  for (const handler of kept) {
+    assert(handler instanceof Handler && handler.unit.isClosed)
+    assert.equal(handler.unit.transaction.user, handler.user)
+  }
 } else {
   assert.equal(new Set(kept).size, kept.length, 'an instance was handed out twice')
   for (const instance of kept) {
@@ -58,4 +64,4 @@ if (work === 'singleton') {
 }
 
 const ms = median(slices.slice(warmUp))
-console.log(JSON.stringify({ ms, calls, lost: calls - seen.closed }))
+console.log(JSON.stringify({ ms, calls, lost: calls - seen.closed, outOfOrder: seen.outOfOrder }))

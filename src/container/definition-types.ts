@@ -3,6 +3,9 @@ import type { Adapter, DisposeContext, ForceContext, StartContext } from '../lif
 
 export type Name = string | symbol
 
+/** What `create` gets: the instances of its `dependsOn`, by name. */
+export type Deps = Record<Name, unknown>
+
 /** Like `Awaited`, but it leaves alone an instance that merely has a `then`, as Fastify's does. */
 export type Settled<T> = T extends Promise<infer Value> ? Value : T
 

@@ -3,7 +3,7 @@ import { aBoolean, aDuration, aFunction, anything, checkFields, oneOf } from '..
 import type { Rule } from '../fields.js'
 import { STAGES } from '../graph/stages.js'
 import { show } from '../text.js'
-import type { Definition, Name } from './types.js'
+import type { Definition, Name } from './definition-types.js'
 
 /** awilix answers these itself, or they would turn the cradle or `deps` into something else. */
 const RESERVED = new Set<Name>(['constructor', 'toJSON', 'then', '__proto__'])
@@ -19,7 +19,7 @@ const anAdapter: Rule = (value) => {
   return aStage(stage) || aFunction(attach) ? 'an object with a stage and attach()' : undefined
 }
 
-const FIELDS: Record<keyof Definition, Rule> = {
+export const FIELDS: Record<keyof Definition, Rule> = {
   create: aFunction,
   value: anything,
   dependsOn: someNames,

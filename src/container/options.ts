@@ -1,9 +1,31 @@
-import { InjectionMode } from 'awilix'
+import {
+  type ContainerOptions as AwilixOptions,
+  type DisposeOptions as AwilixDisposeOptions,
+  InjectionMode,
+} from 'awilix'
 import { WinddownError } from '../errors.js'
 import { aBoolean, aDuration, aFunction, checkFields, oneOf, type Rule } from '../fields.js'
 import { DEFAULT_QUIET_MS, DEFAULT_TIMEOUT_MS, type Limits } from '../lifecycle/deadline.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
-import type { ContainerOptions, DisposeOptions } from './types.js'
+import type { Logger } from '../report/logger.js'
+
+export interface ContainerOptions extends AwilixOptions {
+  /** The global deadline. Default: 30,000. */
+  timeoutMs?: number
+  /** The end of the deadline, kept for the levels behind a hung one. Default: a tenth of it. */
+  reserveMs?: number
+  /** How long to go on serving, while not ready, before the first level. Default: 0. */
+  drainDelayMs?: number
+  /** How long after the last request or job a timer is waited for. 0: no wait for quiet. Default: 1,000. */
+  quietMs?: number
+  /** A pino- or console-shaped logger, or `false` for none. */
+  logger?: Logger | false
+}
+
+export interface DisposeOptions extends AwilixDisposeOptions {
+  /** Handed to each dispose hook, and kept in the report. */
+  reason?: string
+}
 
 const aLogger: Rule = (value) =>
   value === false || ['info', 'warn', 'error'].every((level) => !aFunction(Object(value)[level]))

@@ -23,3 +23,13 @@ export function after(ms: number, callback: () => void): () => void {
 export function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => after(ms, resolve))
 }
+
+/** Calls back every `ms`. Returns a function that stops it. */
+export function every(ms: number, callback: () => void): () => void {
+  const tick = (): void => {
+    cancel = after(ms, tick)
+    callback()
+  }
+  let cancel = after(ms, tick)
+  return () => cancel()
+}

@@ -1,91 +1,96 @@
 import { WinddownError } from '../errors.js'
 import { show } from '../text.js'
-import type { DisposeContext, ForceContext } from './adapter.js'
+import type { Attachment, DisposeContext, ForceContext } from './adapter.js'
 import { isThenable } from './async.js'
+import { awaitHookOf } from './awaiters.js'
+import { Call, type Callee } from './call.js'
 import { after } from './clock.js'
-import { abort, withSignal } from './context.js'
 import type { Deadline } from './deadline.js'
 import type { Pending } from './events.js'
-import type { Member } from './member.js'
 import type { Status } from './report.js'
-import { traced } from './tracing.js'
+
+/** Something with a `dispose` hook. */
+export interface Closable extends Callee {
+  /** The same for all of a component's instances. */
+  readonly component: Callee
+  readonly timeoutMs: number | undefined
+  /** What its adapter gave, if it has one. */
+  readonly attachment: Attachment | undefined
+  readonly canBeForced: boolean
+  dispose(context: DisposeContext): unknown
+  force(context: ForceContext): unknown
+}
+
+/**
+ * waiting → disposing → over          the hook ends in time
+ *           disposing → forcing       it fails, or its time is up
+ *           disposing → overdue       its time is up, and it has no `force`
+ *                       forcing → overdue → over
+ */
+type State = 'waiting' | 'disposing' | 'forcing' | 'overdue' | 'over'
 
 /** A finished `force` usually ends the hook too, a few turns of the event loop later. */
 const AFTER_FORCE_MS = 50
 
 /** One instance's close: its `dispose`, its own time limit, and `force` when either fails. */
-export class Closing {
-  /** The member whose `dispose` or `force` is on the call stack. */
-  static calling: Member | undefined
-
+export class Closing<M extends Closable = Closable> {
+  state: State = 'waiting'
   /** Until the hook has settled, this is what giving up on it would mean. */
   status: Status = 'timed-out'
   error: unknown
+  /** Its time ran out, in its hook or in its `force`. */
   overran = false
-  hookSettled = false
-  /** Nothing waits for it any longer. */
-  isOver = false
+  /** Its hook is running, and has not been given up on. */
+  awaitsHook = false
   onOverdue: ((pending: Pending) => void) | undefined
 
-  readonly #context: DisposeContext
-  #begun = false
-  #forcing = false
-  #expired = false
-  #isPaused = false
-  #forceContext: ForceContext | undefined
+  /** The call of `dispose`, and then that of `force`. */
+  #call: Call
+  #startedAt = 0
+  /** Set while its clock stands still: it is parked, or over. */
+  #stoppedAt: number | undefined
   #timers: (() => void)[] | undefined
   #watchers: (() => void)[] | undefined
 
   constructor(
-    readonly member: Member,
-    reason: string,
+    readonly member: M,
+    private readonly reason: string,
+    private readonly deadline: Deadline,
   ) {
-    this.#context = withSignal({ reason })
+    this.#call = new Call(member, 'dispose')
+  }
+
+  /** Nothing waits for it any longer. */
+  get isOver(): boolean {
+    return this.state === 'over'
+  }
+
+  /** Its hook is waiting for other components, which does not count as its time. */
+  get isParked(): boolean {
+    return this.#stoppedAt !== undefined && !this.isOver
   }
 
   /** Whether its `force` is running, or has just finished. */
   get isBeingForced(): boolean {
-    return !this.isOver && (this.#forcing || this.status === 'forced')
+    return this.state === 'forcing' || (this.state === 'overdue' && this.status === 'forced')
+  }
+
+  get spentMs(): number {
+    return this.state === 'waiting' ? 0 : (this.#stoppedAt ?? performance.now()) - this.#startedAt
   }
 
   /** A scope and its container may both get here. The first one's call counts. */
-  begin(deadline: Deadline): void {
-    if (this.#begun) return
-    this.#begun = true
-    this.resume(deadline, 0)
-    settle(
-      () => this.#call('dispose', () => this.member.dispose(this.#context)),
-      () => this.#hookEnded('disposed'),
-      (error) => this.#hookEnded('failed', error),
+  begin(): void {
+    if (this.state !== 'waiting') return
+    this.state = 'disposing'
+    this.awaitsHook = true
+    this.#startedAt = performance.now()
+    this.#armOwnLimit(0)
+    this.#run<DisposeContext>(
+      (context) => this.member.dispose(context),
+      { signal: undefined, reason: this.reason },
+      (failure) => this.#hookEnded(failure),
     )
-  }
-
-  /** Time in which it waits for others does not count against it. */
-  pause(): void {
-    this.#isPaused = true
-    this.#cancelTimers()
-  }
-
-  /** Goes on with its own time limit, of which `spentMs` is used already. */
-  resume(deadline: Deadline, spentMs: number): void {
-    this.#isPaused = false
-    const { timeoutMs } = this.member
-    if (timeoutMs === undefined) return
-    this.#after(Math.max(0, timeoutMs - spentMs), () => this.#expire(deadline))
-  }
-
-  /** Forces it after `ms`. Unlike with its own limit, the hook may then still go on to its end. */
-  hurry(ms: number, deadline: Deadline): void {
-    this.#after(ms, () => {
-      this.overrun()
-      if (this.member.canBeForced) this.#after(deadline.momentMs, () => this.end())
-      else this.end()
-    })
-  }
-
-  /** The teardown goes on without its `force`. */
-  abortForce(): void {
-    if (this.#forceContext) abort(this.#forceContext)
   }
 
   /** Calls back once it is over. */
@@ -110,89 +115,114 @@ export class Closing {
     this.overran = true
     const pending = this.pending()
     this.onOverdue?.(pending)
-    if (this.hookSettled) return
+    if (this.state !== 'disposing') return
     const detail = pending.detail ? `: ${pending.detail}` : ''
     const problem = `Component ${show(pending.name)} did not close in time${detail}.`
     this.error = new WinddownError('TIMED_OUT', problem)
-    abort(this.#context, this.error)
-    this.#force()
+    this.state = 'overdue'
+    this.#call.abort(this.error)
+    if (this.member.canBeForced) this.#force()
+  }
+
+  /** Its time is up in `ms`, and it then gets a moment for its `force`. */
+  limitTo(ms: number, onOverrun?: () => void): void {
+    this.#after(ms, () => {
+      onOverrun?.()
+      this.overrun()
+      if (this.isBeingForced) this.#after(this.deadline.momentMs, () => this.end())
+      else this.end()
+    })
+  }
+
+  /** The teardown goes on without its `force`. */
+  abortForce(): void {
+    if (this.state === 'forcing') this.#call.abort()
+  }
+
+  park(): void {
+    this.#stoppedAt ??= performance.now()
+    this.#timers?.splice(0).forEach((cancel) => cancel())
+  }
+
+  resume(): void {
+    const { spentMs } = this
+    this.#startedAt = performance.now() - spentMs
+    this.#stoppedAt = undefined
+    this.#armOwnLimit(spentMs)
   }
 
   /** Stops waiting, whatever is still running. */
   end(): void {
     if (this.isOver) return
-    this.isOver = true
-    this.#cancelTimers()
-    if (this.#forcing) this.abortForce()
+    this.abortForce()
+    this.park()
+    this.state = 'over'
+    this.awaitsHook = false
     this.#watchers?.forEach((watcher) => watcher())
   }
 
-  #expire(deadline: Deadline): void {
-    this.#expired = true
-    this.overrun()
-    if (this.#forcing) this.#after(deadline.momentMs, () => this.end())
-    else this.end()
+  /** Past its own limit, nothing waits for the hook, even if `force` succeeds. */
+  #armOwnLimit(spentMs: number): void {
+    const { timeoutMs } = this.member
+    if (timeoutMs === undefined) return
+    this.limitTo(Math.max(0, timeoutMs - spentMs), () => (this.awaitsHook = false))
   }
 
-  #hookEnded(status: 'disposed' | 'failed', error?: unknown): void {
-    this.hookSettled = true
-    if (this.isOver) return
-    if (!this.overran) {
-      this.status = status
-      this.error = error
-      if (status === 'failed') this.#force()
+  #hookEnded(failure: Failure | undefined): void {
+    this.awaitsHook = false
+    if (this.state === 'disposing') {
+      this.status = failure ? 'failed' : 'disposed'
+      this.error = failure?.error
+      if (failure && this.member.canBeForced) return this.#force()
     }
-    if (!this.#forcing) this.end()
+    if (this.state !== 'forcing') this.end()
   }
 
   #force(): void {
-    if (!this.member.canBeForced) return
-    this.#forcing = true
-    const context = (this.#forceContext = withSignal({}))
-    settle(
-      () => this.#call('force', () => this.member.force(context)),
-      () => this.#forceEnded(true),
-      (error) => this.#forceEnded(false, error),
+    this.state = 'forcing'
+    this.#call = new Call(this.member, 'force')
+    this.#run<ForceContext>(
+      (context) => this.member.force(context),
+      { signal: undefined },
+      (failure) => this.#forceEnded(failure),
     )
   }
 
-  #forceEnded(succeeded: boolean, error?: unknown): void {
-    this.#forcing = false
+  #forceEnded(failure: Failure | undefined): void {
     if (this.isOver) return
+    this.state = 'overdue'
     if (this.status === 'timed-out') {
-      if (succeeded) this.status = 'forced'
-      else (this.error as Error).cause = error
+      if (failure) (this.error as Error).cause = failure.error
+      else this.status = 'forced'
     }
-    if (this.hookSettled || this.#expired) this.end()
-    else if (succeeded) this.#after(AFTER_FORCE_MS, () => this.end())
+    if (!this.awaitsHook) this.end()
+    else if (!failure) this.#after(AFTER_FORCE_MS, () => this.end())
   }
 
-  #call(hook: 'dispose' | 'force', call: () => unknown): unknown {
-    const outer = Closing.calling
-    Closing.calling = this.member
+  /** Reports a hook's end: at once if it is synchronous. */
+  #run<Context extends ForceContext>(
+    hook: (context: Context) => unknown,
+    fields: Omit<Context, 'signal'> & { signal: undefined },
+    onEnd: (failure: Failure | undefined) => void,
+  ): void {
+    let result: unknown
     try {
-      return traced(this.member.label, hook, call)
-    } finally {
-      Closing.calling = outer
+      result = this.#call.run(hook, fields)
+    } catch (error) {
+      return onEnd({ error })
     }
+    if (!isThenable(result)) return onEnd(undefined)
+    awaitHookOf(this.member.component, result).then(
+      () => onEnd(undefined),
+      (error: unknown) => onEnd({ error }),
+    )
   }
 
   #after(ms: number, callback: () => void): void {
-    if (!this.isOver && !this.#isPaused) (this.#timers ??= []).push(after(ms, callback))
-  }
-
-  #cancelTimers(): void {
-    this.#timers?.splice(0).forEach((cancel) => cancel())
+    if (this.#stoppedAt === undefined) (this.#timers ??= []).push(after(ms, callback))
   }
 }
 
-/** Reports a hook's outcome: at once if it is synchronous. */
-function settle(hook: () => unknown, done: () => void, failed: (error: unknown) => void): void {
-  try {
-    const result = hook()
-    if (isThenable(result)) return void Promise.resolve(result).then(done, failed)
-  } catch (error) {
-    return failed(error)
-  }
-  done()
+interface Failure {
+  readonly error: unknown
 }

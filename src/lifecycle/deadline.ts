@@ -1,3 +1,4 @@
+import { spin } from './async.js'
 import { after } from './clock.js'
 
 export interface Limits {
@@ -81,8 +82,4 @@ export class Deadline {
       })
     })
   }
-}
-
-async function spin(turns: number): Promise<void> {
-  for (let turn = 0; turn < turns; turn++) await Promise.resolve()
 }

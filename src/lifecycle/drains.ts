@@ -26,6 +26,7 @@ function drainOf(owner: Member): Member {
   const attachment = owner.attachment!
   const drain = drains.get(owner) ?? {
     label: `${owner.label} (drain)`,
+    component: owner.component,
     stage: 'worker',
     timeoutMs: owner.timeoutMs,
     attachment: { dispose: noop, pending: () => attachment.pending?.() },
@@ -35,7 +36,7 @@ function drainOf(owner: Member): Member {
     isSource: true,
     dispose: (context) => attachment.drain!(context),
     force: noop,
-    release: noop,
+    enter: noop,
   }
   drains.set(owner, drain)
   return drain

@@ -1,21 +1,13 @@
 import type { Stage } from '../graph/stages.js'
-import type { Attachment, DisposeContext, ForceContext } from './adapter.js'
-import type { Closing } from './closing.js'
+import type { Closable, Closing } from './closing.js'
 
 /** An instance, as a teardown sees it. */
-export interface Member {
-  readonly label: string
+export interface Member extends Closable {
   readonly stage: Stage | undefined
-  readonly timeoutMs: number | undefined
-  /** What its adapter gave, if it has one. */
-  readonly attachment: Attachment | undefined
-  readonly canBeForced: boolean
-  /** Set once its `dispose` is called. A scope and its container then wait on the same one. */
-  closing: Closing | undefined
+  /** Set when its turn comes. A scope and its container then wait on the same one. */
+  closing: Closing<Member> | undefined
   /** Whether the container's teardown takes it for a server or worker. */
   isSource: boolean
-  dispose(context: DisposeContext): unknown
-  force(context: ForceContext): unknown
-  /** Called when nothing waits for its `dispose` any longer. */
-  release(): void
+  /** Called when its turn comes, and again when nothing waits for its `dispose` any longer. */
+  enter(state: 'closing' | 'closed'): void
 }

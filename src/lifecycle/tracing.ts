@@ -1,10 +1,12 @@
 import { tracingChannel } from 'node:diagnostics_channel'
 import { isPromise } from 'node:util/types'
 
+export type Hook = 'create' | 'start' | 'ready' | 'dispose' | 'force'
+
 /** The message on the `winddown` tracing channel. */
 export interface HookTrace {
   readonly name: string
-  readonly hook: 'create' | 'start' | 'ready' | 'dispose' | 'force'
+  readonly hook: Hook
   result?: unknown
   error?: unknown
 }
@@ -12,22 +14,28 @@ export interface HookTrace {
 const channel = tracingChannel<unknown, HookTrace>('winddown')
 
 /** Calls a hook in the tracing channel. Unlike `tracePromise`, it leaves a synchronous one so. */
-export function traced<T>(name: string, hook: HookTrace['hook'], call: () => T): T {
-  if (!channel.hasSubscribers) return call()
+export function traced<C>(
+  name: string,
+  hook: Hook,
+  call: (context: C) => unknown,
+  context: C,
+): unknown {
+  if (!channel.hasSubscribers) return call(context)
   const trace: HookTrace = { name, hook }
-  const result = channel.traceSync(call, trace) as T
-  if (isPromise(result)) void publishOutcome(trace, result)
-  return result
+  const result = channel.traceSync(() => call(context), trace)
+  return isPromise(result) ? publishOutcome(trace, result) : result
 }
 
-async function publishOutcome(trace: HookTrace, promise: Promise<unknown>): Promise<void> {
+async function publishOutcome(trace: HookTrace, promise: Promise<unknown>): Promise<unknown> {
   try {
-    trace.result = await promise
+    return (trace.result = await promise)
   } catch (error) {
     trace.result = undefined
     trace.error = error
     channel.error.publish(trace)
+    throw error
+  } finally {
+    channel.asyncStart.publish(trace)
+    channel.asyncEnd.publish(trace)
   }
-  channel.asyncStart.publish(trace)
-  channel.asyncEnd.publish(trace)
 }

@@ -1,4 +1,4 @@
-import { rootOf } from '../container/container.js'
+import { rootOf } from '../awilix/container.js'
 import type { State } from '../lifecycle/lifecycle.js'
 
 interface NodeResponse {

@@ -1,5 +1,6 @@
-import { rootOf } from '../container/container.js'
-import type { Root } from '../container/root.js'
+import { rootOf } from '../awilix/container.js'
+import type { Root } from '../container/scope.js'
+import { start as startContainer } from '../container/start.js'
 import { aFunction, checkFields } from '../fields.js'
 import { isSourceStage } from '../graph/stages.js'
 import type { State } from '../lifecycle/lifecycle.js'
@@ -54,7 +55,7 @@ async function start(root: Root, supervisor: Supervisor): Promise<void> {
   const { lifecycle } = root
   const unguard = guard(supervisor, 'start-up')
   try {
-    await root.start([])
+    await startContainer(root, [])
   } catch (error) {
     if ((error as { code?: unknown }).code !== 'START_INTERRUPTED') {
       supervisor.fail()

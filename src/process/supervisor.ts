@@ -1,4 +1,4 @@
-import type { Root } from '../container/root.js'
+import type { Root } from '../container/scope.js'
 import { aBoolean, type Rule } from '../fields.js'
 import type { Cause, Lifecycle } from '../lifecycle/lifecycle.js'
 import { logEvents } from '../report/log-events.js'

@@ -73,8 +73,8 @@ for (const [name, library] of Object.entries({ awilix, winddown })) {
       const store = asClass(Store, { lifetime: 'SINGLETON', dispose: (each) => closed.push(each) })
       const container = createContainer().register({ config: asValue(1), store })
       const built = [container.build(Store), container.build(store)]
-      const kept = container.resolve('store')
       built.push(container.build(container.getRegistration('store')))
+      const kept = container.resolve('store')
       expect(new Set([...built, kept]).size).to.equal(4)
       await container.dispose()
       expect(closed).to.have.ordered.members([kept])

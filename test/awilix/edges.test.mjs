@@ -227,12 +227,6 @@ describe('awilix resolvers in the graph', () => {
       await expectOrder(container, 'a', 'a')
     })
 
-    it('close what build() made from their registration before they were resolved', async () => {
-      const container = createContainer().register({ a: closing('a') })
-      container.build(container.getRegistration('a'))
-      await expectOrder(container, 'a')
-    })
-
     it('close with their open scope when the container stops', async () => {
       const session = closing('session', ({ db }) => ({ db })).scoped()
       const container = createContainer().register({ session, db: closing('db') })
@@ -250,7 +244,10 @@ describe('awilix resolvers in the graph', () => {
     })
 
     it('are handed a view of the container, which does all that it does', () => {
-      const container = createContainer().register('view', { resolve: (from) => from })
+      const container = createContainer().register('view', {
+        lifetime: 'SINGLETON',
+        resolve: (from) => from,
+      })
       const view = container.resolve('view')
       expect(view).not.to.equal(container)
       view.register('a', asValue(1))

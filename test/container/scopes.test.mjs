@@ -213,14 +213,27 @@ describe('scopes', () => {
       expect(log).to.deep.equal(['0 server', '300 aborted false', '300 tx', '310 db', '310 done'])
     })
 
-    it('keep a singleton that they have used out of the first level', async () => {
+    it('leave the plan as it is, whatever they have resolved', async () => {
       const container = await service()
-      container.register('repo', part('repo', { dependsOn: ['db'] })).resolve('repo')
-      expect(container.plan()).to.deep.equal([['server', 'repo'], ['db']])
+      const before = container.plan()
       const scope = container.createScope()
-      expect(scope.cradle.repo.name).to.equal('repo')
+      expect(scope.cradle.server.name).to.equal('server')
       await scope.dispose()
-      expect(container.plan()).to.deep.equal([['server'], ['repo'], ['db']])
+      expect(container.plan()).to.deep.equal(before)
+
+      const open = container.createScope()
+      open.resolve('server')
+      open.resolve('tx')
+      await finish(container.dispose())
+      expect(log).to.deep.equal(['0 server', '100 tx', '110 db', '110 done'])
+    })
+
+    it('wait for a server with no stage that a scoped handler depends on', async () => {
+      const container = await service()
+      container.register('handler', { lifetime: 'scoped', dependsOn: ['server'], create() {} })
+      const scope = container.createScope()
+      for (const name of ['handler', 'tx']) scope.resolve(name)
+      expect(container.plan()).to.deep.equal([['server'], ['tx'], ['db']])
     })
 
     it("close awilix resolvers too, and put a failure in the container's report", async () => {

@@ -26,7 +26,7 @@ export class Gate {
   }
 
   /** Call it just before each hook. */
-  admit(closing: Closing): void {
+  admit(closing: Closing<Member>): void {
     const { isSource, stage, attachment } = closing.member
     if (stage === 'telemetry') closing.watch(this.quiet.giveUpOnTelemetry)
     if (!isSource) return

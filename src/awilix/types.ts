@@ -1,38 +1,12 @@
 /// <reference lib="es2022" preserve="true" />
 /// <reference lib="esnext.disposable" preserve="true" />
-import type {
-  AwilixContainer,
-  ContainerOptions as AwilixOptions,
-  DisposeOptions as AwilixDisposeOptions,
-  InferCradleFromResolvers,
-  Resolver,
-} from 'awilix'
+import type { AwilixContainer, InferCradleFromResolvers, Resolver } from 'awilix'
+import type { DisposeOptions } from '../container/options.js'
 import type { Events, Listener } from '../lifecycle/events.js'
 import type { State } from '../lifecycle/lifecycle.js'
 import type { ShutdownReport } from '../lifecycle/report.js'
-import type { Logger } from '../report/logger.js'
-import type { ComponentClass, Definition, Name, Settled } from './definition-types.js'
+import type { ComponentClass, Definition, Name, Settled } from '../container/definition-types.js'
 import type { Added, Definitions, DepsOf, Expected, NamedDefinition, With } from './inference.js'
-
-export type { Definition, Name }
-
-export interface ContainerOptions extends AwilixOptions {
-  /** The global deadline. Default: 30,000. */
-  timeoutMs?: number
-  /** The end of the deadline, kept for the levels behind a hung one. Default: a tenth of it. */
-  reserveMs?: number
-  /** How long to go on serving, while not ready, before the first level. Default: 0. */
-  drainDelayMs?: number
-  /** How long after the last request or job a timer is waited for. 0: no wait for quiet. Default: 1,000. */
-  quietMs?: number
-  /** A pino- or console-shaped logger, or `false` for none. */
-  logger?: Logger | false
-}
-
-export interface DisposeOptions extends AwilixDisposeOptions {
-  /** Handed to each dispose hook, and kept in the report. */
-  reason?: string
-}
 
 /** `register` returns what it was called on, with a wider cradle. */
 interface Kinds<Cradle extends object> {
@@ -95,6 +69,14 @@ export interface Container<out Cradle extends object = {}> extends Common<Cradle
   readonly stopping: AbortSignal
   /** Set once the container has stopped. */
   readonly report: ShutdownReport | undefined
+  /** Changes some fields of a definition that is not built yet, and keeps the others. */
+  override<N extends keyof Cradle, Injected extends keyof Cradle = keyof Cradle, Known = Cradle>(
+    this: void,
+    name: N,
+    fields: NoInfer<
+      Definition<Settled<Known[N & keyof Known]>, DepsOf<Known, Injected>, Injected, keyof Known>
+    >,
+  ): this
   /** Readies the declared singletons, or else only those named, and what they need. */
   start(...names: (keyof Cradle)[]): Promise<void>
   /** Forecasts the teardown levels. It builds nothing. */

@@ -1,6 +1,6 @@
 import type { Resolver } from 'awilix'
 import type { Adapter, StartContext } from '../lifecycle/adapter.js'
-import type { ComponentClass, Definition, Name, Settled } from './definition-types.js'
+import type { ComponentClass, Definition, Name, Settled } from '../container/definition-types.js'
 
 /** Has the compiler's messages list the fields of `T`, not the types that it was worked out from. */
 type SpeltOut<T> = T extends infer Fields ? { [K in keyof Fields]: Fields[K] } : never

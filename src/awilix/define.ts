@@ -1,4 +1,4 @@
-import type { Definition, Name, Settled } from './definition-types.js'
+import type { Definition, Name, Settled } from '../container/definition-types.js'
 import type { NamedDefinition } from './inference.js'
 
 /**

@@ -1,0 +1,102 @@
+// Where the two kinds of factory are called: a definition's `create`, and an awilix resolver.
+import { isPromise } from 'node:util/types'
+import { noop } from '../lifecycle/async.js'
+import { show } from '../text.js'
+import { attempt } from './attempt.js'
+import { checkLifetime } from './awilix-rules.js'
+import type { Component } from './component.js'
+import type { Deps } from './definition-types.js'
+import { claim, hold } from './hold.js'
+import type { Root, Scope, Slot } from './scope.js'
+
+/** Fills the slot of a definition. If its `create` is async, `slot.arriving` is the wait for it. */
+export function create(slot: Slot, needs: readonly Slot[], deps: Deps): void {
+  slot.state = 'creating'
+  slot.needs = needs
+  let result: unknown
+  try {
+    result = callCreate(slot, deps)
+  } catch (error) {
+    slot.empty()
+    throw error
+  }
+  if (!(result instanceof Promise)) return hold(slot, result, deps)
+  expect(slot, result, (instance) => hold(slot, instance, deps))
+}
+
+export function callCreate(slot: Slot, deps: Deps): unknown {
+  const { component, owner } = slot
+  const outer = enter(owner.root, component, slot)
+  try {
+    const result = attempt(slot, 'create', (context) =>
+      component.definition!.create!(deps, context),
+    )
+    slot.registration.isUsed = true
+    return result
+  } finally {
+    leave(owner.root, outer)
+  }
+}
+
+/** Fills the slot of a singleton or scoped resolver. As in awilix, a promise is handed out as it is. */
+export function buildResolver(from: Scope, slot: Slot): void {
+  const { component, owner } = slot
+  const { dispose } = component.resolver!
+  checkLifetime(owner.root, component)
+  // Unless it is strict, awilix lets a singleton take its dependencies from the scope that asks.
+  const result = callResolver(owner.root.options.strict ? owner : from, component, slot)
+  slot.fill(result)
+  if (!isPromise(result)) return void (dispose && claim(slot))
+  expect(slot, result, (instance) => {
+    slot.instance = instance
+    if (dispose) claim(slot)
+  })
+  if (dispose) owner.waitFor({ describe: () => `create of ${show(slot.label)}` }, slot.arriving!)
+}
+
+export function callResolver(
+  scope: Scope,
+  component: Component,
+  reader: Slot | undefined,
+): unknown {
+  const { root } = scope
+  const outer = enter(root, component, reader)
+  try {
+    return component.resolver!.resolve(root.viewOf(scope, reader))
+  } finally {
+    leave(root, outer)
+  }
+}
+
+/** From now on, what is resolved is a dependency of `reader`. Returns the reader to put back. */
+function enter(root: Root, component: Component, reader: Slot | undefined): Slot | undefined {
+  const outer = root.reader
+  root.reader = reader
+  root.stack.push(component)
+  return outer
+}
+
+function leave(root: Root, outer: Slot | undefined): void {
+  root.stack.pop()
+  root.reader = outer
+}
+
+/** Takes the instance when `promise` delivers it. One that missed its teardown is closed at once. */
+function expect(
+  slot: Slot,
+  promise: PromiseLike<unknown>,
+  take: (instance: unknown) => void,
+): void {
+  const arrive = async (): Promise<void> => {
+    try {
+      take(await promise)
+    } finally {
+      slot.arriving = undefined
+      if (slot.state === 'creating') slot.empty()
+      if (slot.isCloser) slot.owner.teardown?.closeIfLate(slot)
+      if (slot.isCloser && !slot.closing) slot.owner.root.lifecycle.teardown?.closeIfLate(slot)
+    }
+  }
+  slot.arriving = arrive()
+  slot.arriving.catch(noop)
+}

@@ -1,0 +1,178 @@
+// The async side of resolving: building and starting each component once its needs are ready.
+// A step that has nothing to wait for returns no promise, so a synchronous graph starts at once.
+import { isPromise } from 'node:util/types'
+import { refusingCycles } from '../graph/cycles.js'
+import { reachable } from '../graph/graph.js'
+import { deferred, noop, type Step } from '../lifecycle/async.js'
+import { attempt } from './attempt.js'
+import type { Deps } from './definition-types.js'
+import { edgesOf, isTransient, needsOf } from './edges.js'
+import { callCreate, create } from './factories.js'
+import { hiddenNeed, NotReadyError, tooLate } from './mistakes.js'
+import { assertBuildable, supplyNeed } from './resolve.js'
+import type { Slot } from './scope.js'
+
+export type OnFailure = (slot: Slot, error: unknown) => void
+
+/** Readies `targets` and what they need. It checks all of that before it runs a hook. */
+export function ready(targets: readonly Slot[]): Step {
+  if (!targets.some(isUnready)) return undefined
+  const { nodes, order } = refusingCycles(targets, (slot) => needsOf(slot).filter(isUnready))
+  return readyInOrder(order.map((number) => nodes[number]!))
+}
+
+/** Readies each slot as soon as its needs are ready. They have to come before it, or be ready. */
+export function readyInOrder(slots: readonly Slot[], onFailure?: OnFailure): Step {
+  for (const slot of slots) {
+    if (slot.readying && onFailure) slot.readying.catch((error) => onFailure(slot, error))
+    else if (!slot.readying && isUnready(slot)) void bringUp(slot, onFailure)
+  }
+  return whenReady(slots)
+}
+
+/** A new instance of a declared transient whose needs are ready, or the promise of one. */
+export function makeWhenReady(slot: Slot): unknown {
+  const needs = needsOf(slot)
+  const deps: Deps = {}
+  const make = (): unknown => {
+    assertBuildable(slot, needs)
+    return callCreate(slot, deps)
+  }
+  return gatherReady(slot, needs, deps)?.then(make) ?? make()
+}
+
+/** An awilix resolver only builds the definitions that it reads. This starts those below `slots`. */
+export function startHidden(slots: readonly Slot[], dependent?: Slot): Step {
+  const below = reachable(slots, (slot) => (slot.state === 'ready' ? [] : edgesOf(slot)))
+  if (dependent && below.includes(dependent)) return undefined
+  const built = below.filter((slot) => slot.hasValue && slot.owner.keeps(slot))
+  if (built.some(isUnready)) return ready(built)
+  for (const slot of built) if (slot.state === 'built') slot.state = 'ready'
+  return undefined
+}
+
+function isUnready({ component, state, closing }: Slot): boolean {
+  return state !== 'ready' && !closing && !!component.definition
+}
+
+function whenReady(slots: readonly Slot[]): Step {
+  let waits: Promise<void>[] | undefined
+  for (const { readying } of slots) if (readying) (waits ??= []).push(readying)
+  return waits && (waits.length === 1 ? waits[0] : Promise.all(waits))
+}
+
+/** Takes one slot to `ready`. Its outcome is `slot.readying`, which is there before any hook runs. */
+async function bringUp(slot: Slot, onFailure: OnFailure | undefined): Promise<void> {
+  const { promise, resolve, reject } = deferred()
+  slot.readying = promise
+  let announceEnd: ((outcome?: { error: unknown }) => void) | undefined
+  try {
+    const needs = needsOf(slot)
+    const waiting = whenReady(needs)
+    if (waiting) await waiting
+    if (!isTransient(slot)) {
+      assertUninterrupted(slot)
+      if (!slot.owner.parent) announceEnd = slot.owner.root.lifecycle.announce(slot.label)
+      // A `resolve` has begun the build, possibly further down this very call stack.
+      if (slot.state === 'creating') await slot.arriving
+      const building = build(slot, needs)
+      if (building) await building
+      const starting = start(slot)
+      if (starting) await starting
+      if (!slot.closing) slot.state = 'ready'
+    }
+    slot.readying = undefined
+    announceEnd?.()
+    resolve()
+  } catch (error) {
+    if (slot.state === 'starting') slot.state = 'built'
+    announceEnd?.({ error })
+    onFailure?.(slot, error)
+    // Only later may it be tried again: the dependents that follow it in order must fail with it.
+    promise.catch(() => (slot.readying = undefined))
+    reject(error)
+  }
+}
+
+function build(slot: Slot, needs: readonly Slot[]): Step {
+  // A value exists already, but the resolvers that it lists may not.
+  if (slot.state !== 'empty' && !slot.component.isConstant) return undefined
+  const deps: Deps = {}
+  // Gathering takes time and runs factories, so much may have happened by the end of it.
+  const createIfDue = (): Step => {
+    if (slot.state !== 'empty') return slot.arriving
+    assertUninterrupted(slot)
+    assertBuildable(slot, needs)
+    create(slot, needs, deps)
+    return slot.arriving
+  }
+  return gatherReady(slot, needs, deps)?.then(createIfDue) ?? createIfDue()
+}
+
+/** Runs the definition's `start`, and then its adapter's `ready`. */
+function start(slot: Slot): Step {
+  if (slot.refusal) throw slot.refusal.error
+  const { instance, attachment } = slot
+  const definition = slot.component.definition!
+  slot.registration.isUsed = true
+  const run = (name: 'start' | 'ready', hook: Parameters<typeof attempt>[2]): Step => {
+    assertUninterrupted(slot)
+    if (slot.closing) throw tooLate(slot, slot)
+    slot.state = 'starting'
+    const result = attempt(slot, name, hook)
+    return result instanceof Promise ? result : undefined
+  }
+  const started =
+    definition.start && run('start', (context) => definition.start!(instance, context))
+  if (!slot.isCloser || !attachment?.ready) return started
+  const runReady = (): Step => run('ready', (context) => attachment.ready!(context))
+  return started ? started.then(runReady) : runReady()
+}
+
+/** Fills `deps` for a slot whose declared needs are ready, with all async ones under way at once. */
+function gatherReady(slot: Slot, needs: readonly Slot[], deps: Deps): Step {
+  assertBuildable(slot, needs)
+  let waits: Promise<unknown>[] | undefined
+  needs.forEach((need, index) => {
+    const isInjected = index < slot.component.injected
+    if (!isInjected && (need.hasValue || isTransient(need))) return
+    const put = (value: unknown): void => void (isInjected && (deps[need.component.name] = value))
+    const value = obtain(slot, need)
+    if (!isPromise(value)) return put(value)
+    const wait = value.then(put)
+    // A later need may throw, and then nothing awaits this one.
+    wait.catch(noop)
+    ;(waits ??= []).push(wait)
+  })
+  const startTheRest = (): Step =>
+    slot.learnt || needs.some(mayHideNeeds)
+      ? startHidden([...needs, ...(slot.learnt ?? [])], slot)
+      : undefined
+  return waits ? Promise.all(waits).then(startTheRest) : startTheRest()
+}
+
+function obtain(slot: Slot, need: Slot): unknown {
+  if (need.component.definition) {
+    return isTransient(need) ? makeWhenReady(need) : supplyNeed(slot, need)
+  }
+  // A resolver may come upon an async component that the graph knew nothing about.
+  const explain = (error: unknown): never => {
+    throw error instanceof NotReadyError ? hiddenNeed(slot, need, error) : error
+  }
+  try {
+    const value = supplyNeed(slot, need)
+    return isPromise(value) ? value.catch(explain) : value
+  } catch (error) {
+    return explain(error)
+  }
+}
+
+function mayHideNeeds({ component, learnt, state }: Slot): boolean {
+  return state === 'built' && !!component.resolver && !!learnt
+}
+
+/** Once a start-up has been cut short, no further hook of the container's begins. */
+function assertUninterrupted({ owner }: Slot): void {
+  const { interruption } = owner.root.lifecycle
+  if (interruption && !owner.parent) throw interruption
+}

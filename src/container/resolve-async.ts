@@ -1,0 +1,60 @@
+import { isPromise } from 'node:util/types'
+import { cycleError } from '../graph/cycles.js'
+import { pathTo, reachable } from '../graph/graph.js'
+import { findAwaiter } from '../lifecycle/awaiters.js'
+import { Call } from '../lifecycle/call.js'
+import type { Task } from '../lifecycle/work.js'
+import { show } from '../text.js'
+import type { Name } from './definition-types.js'
+import { edgesOf, isTransient, learn, reaches } from './edges.js'
+import { makeWhenReady, ready, startHidden } from './ready.js'
+import { resolve, supply } from './resolve.js'
+import type { Scope, Slot } from './scope.js'
+
+/** The instance that `name` means in `scope`, once it and all that it needs have started. */
+export async function resolveAsync(scope: Scope, name: Name): Promise<unknown> {
+  const slot = scope.find(name)
+  if (!slot || scope.isStopped) return resolve(scope, name)
+  const { reader } = scope.root
+  if (reader) learn(reader, slot)
+  const isSuspect = mayBeInHook(scope)
+
+  const readying = ready([slot])
+  const instance = readying ? readying.then(() => deliver(scope, slot)) : deliver(scope, slot)
+  if (!isPromise(instance)) return instance
+  const task: Task = {
+    describe: () => `resolveAsync(${show(name)})`,
+    holdsSource: (source) => reaches(slot, source),
+  }
+  scope.waitFor(task, instance)
+  if (isSuspect) await refuseDeadlock([slot])
+  return await instance
+}
+
+/** Whether the caller could be a hook. Finding out for sure is too slow for every request. */
+export function mayBeInHook({ work, root }: Scope): boolean {
+  return Boolean(Call.current ?? (work?.tasks.size || root.scope.work?.tasks.size))
+}
+
+/** Throws `CYCLE` if the caller is awaited by a hook that `targets` are waiting for. */
+export async function refuseDeadlock(targets: readonly Slot[]): Promise<void> {
+  const inHook = reachable(targets, unreadyEdges).filter(
+    ({ state }) => state === 'creating' || state === 'starting',
+  )
+  const caller = inHook.length > 0 && (await findAwaiter(inHook))
+  if (caller) throw cycleError([caller, ...pathTo(caller, targets, unreadyEdges)])
+}
+
+function deliver(scope: Scope, slot: Slot): unknown {
+  if (slot.component.definition) {
+    return isTransient(slot) ? makeWhenReady(slot) : supply(scope, slot, undefined)
+  }
+  const whenStarted = (value: unknown): unknown =>
+    (slot.learnt && startHidden([slot])?.then(() => value)) ?? value
+  const value = supply(scope, slot, slot)
+  return isPromise(value) ? value.then(whenStarted) : whenStarted(value)
+}
+
+function unreadyEdges(slot: Slot): readonly Slot[] {
+  return slot.state === 'ready' ? [] : edgesOf(slot)
+}

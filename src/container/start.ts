@@ -1,0 +1,91 @@
+import { refusingCycles } from '../graph/cycles.js'
+import { type Graph, pathTo } from '../graph/graph.js'
+import { startStages } from '../graph/order.js'
+import { noop } from '../lifecycle/async.js'
+import { StartError } from '../lifecycle/startup.js'
+import { declaresClose } from './component.js'
+import type { Name } from './definition-types.js'
+import { needsOf } from './edges.js'
+import { unknownName } from './mistakes.js'
+import { containerSlots, planContainer } from './plans.js'
+import { type OnFailure, readyInOrder } from './ready.js'
+import { mayBeInHook, refuseDeadlock, resolveAsync } from './resolve-async.js'
+import type { Root, Slot } from './scope.js'
+
+/** Readies the components with these names, or else every singleton that is not lazy. */
+export async function start(root: Root, names: readonly Name[]): Promise<void> {
+  const { scope, lifecycle } = root
+  const named = names.map((name) => {
+    const slot = scope.find(name)
+    if (!slot) throw unknownName(name, scope.registrations())
+    return slot
+  })
+  const graph = checkedGraph(root, names.length > 0 ? named : undefined)
+  for (const { registration } of graph.nodes) registration.isUsed = true
+  const isSuspect = mayBeInHook(scope)
+
+  const started = lifecycle.start(async (fail) => {
+    const onFailure: OnFailure = (slot, cause) =>
+      fail(() => new StartError(pathTo(slot, topsOf(graph), needsOf), cause))
+    for (const phase of phasesOf(graph)) await readyInOrder(phase, onFailure)
+    // Starting an awilix resolver by name means resolving it.
+    const resolving = named
+      .filter(({ component }) => component.resolver)
+      .map((slot) => resolveAsync(scope, slot.component.name).catch((e) => onFailure(slot, e)))
+    await Promise.all(resolving)
+  })
+  if (isSuspect) {
+    started.catch(noop)
+    await refuseDeadlock(graph.nodes)
+  }
+  await started
+}
+
+/** The teardown levels of what is built, and of what a `start()` would add to it. */
+export function forecast(root: Root): readonly (readonly Slot[])[] {
+  const due = new Set(root.lifecycle.teardown ? [] : checkedGraph(root, undefined).nodes)
+  const closes = (slot: Slot): boolean =>
+    slot.isCloser || (!slot.hasValue && due.has(slot) && declaresClose(slot.component))
+  return planContainer(root, false, closes).levels
+}
+
+/** What is to start. Every mistake that can be known without a scope is refused, wherever it is. */
+function checkedGraph(root: Root, named: readonly Slot[] | undefined): Graph<Slot> {
+  const { scope } = root
+  const declared = containerSlots(root).filter((it) => it.component.definition && scope.keeps(it))
+  const targets = named ?? declared.filter(isEager)
+  if (named || targets.length < declared.length) {
+    // A scope may yet register what a scoped or transient component depends on.
+    refusingCycles(declared, (slot) =>
+      slot.component.lifetime === 'SINGLETON'
+        ? needsOf(slot)
+        : slot.component.listed.flatMap((name) => scope.find(name) ?? []),
+    )
+  }
+  return refusingCycles(targets, needsOf)
+}
+
+function isEager({ component }: Slot): boolean {
+  return component.lifetime === 'SINGLETON' && !component.definition!.lazy
+}
+
+/**
+ * The groups that are readied one after another. An awilix resolver's needs are unknown until it
+ * runs, so within a stage, whatever needs one comes after the rest.
+ */
+function phasesOf(graph: Graph<Slot>): Slot[][] {
+  const stages = startStages(graph)
+  const blind = new Set(graph.nodes.filter(({ component: it }) => it.resolver && !it.isConstant))
+  if (blind.size === 0) return stages
+  for (const slot of stages.flat()) if (needsOf(slot).some((it) => blind.has(it))) blind.add(slot)
+  return stages.flatMap((stage) => [
+    stage.filter((slot) => !blind.has(slot)),
+    stage.filter((slot) => blind.has(slot)),
+  ])
+}
+
+/** The nodes that nothing depends on. */
+function topsOf({ nodes, edges }: Graph<Slot>): Slot[] {
+  const needed = new Set(edges.flat())
+  return nodes.filter((_, number) => !needed.has(number))
+}
