@@ -68,7 +68,7 @@ export class Transaction {
   }
 
   async dispose() {
-    await null
+    await Promise.resolve()
     if (!this.unit.isClosed) seen.outOfOrder++
     seen.closed++
   }

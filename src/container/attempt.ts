@@ -2,8 +2,7 @@ import type { StartContext } from '../lifecycle/adapter.js'
 import { isPromiseLike, isThenable } from '../lifecycle/async.js'
 import { awaitHookOf } from '../lifecycle/awaiters.js'
 import { Call } from '../lifecycle/call.js'
-import type { Member } from '../lifecycle/member.js'
-import type { Task } from '../lifecycle/work.js'
+import type { Task, Waiter } from '../lifecycle/work.js'
 import { reaches } from './edges.js'
 import type { Slot } from './scope.js'
 
@@ -11,7 +10,7 @@ import type { Slot } from './scope.js'
 class Attempt extends Call<Slot> implements Task {
   #isInterrupted = false
 
-  holdsSource(source: Member): boolean {
+  holdsSource(source: Waiter): boolean {
     return this.#isInterrupted || reaches(this.owner, source)
   }
 

@@ -1,6 +1,6 @@
 import type { LifetimeType } from 'awilix'
 import { reachable } from '../graph/graph.js'
-import type { Member } from '../lifecycle/member.js'
+import type { Waiter } from '../lifecycle/work.js'
 import type { Component } from './component.js'
 import { outlives, tooLate, unknownName } from './mistakes.js'
 import type { Slot } from './scope.js'
@@ -44,7 +44,7 @@ export function learn(reader: Slot, slot: Slot): void {
 }
 
 /** Whether `member` is `slot`, or something that it depends on. A request holds up no server. */
-export function reaches(slot: Slot, member: Member): boolean {
+export function reaches(slot: Slot, member: Waiter): boolean {
   return !slot.owner.parent && reachable([slot], edgesOf).includes(member as Slot)
 }
 

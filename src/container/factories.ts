@@ -46,11 +46,12 @@ export function buildResolver(from: Scope, slot: Slot): void {
   // Unless it is strict, awilix lets a singleton take its dependencies from the scope that asks.
   const result = callResolver(owner.root.options.strict ? owner : from, component, slot)
   slot.fill(result)
-  if (!isPromise(result)) return void (dispose && claim(slot))
-  expect(slot, result, (instance) => {
+  const take = (instance: unknown): void => {
     slot.instance = instance
     if (dispose) claim(slot)
-  })
+  }
+  if (!isPromise(result)) return take(result)
+  expect(slot, result, take)
   if (dispose) owner.waitFor({ describe: () => `create of ${show(slot.label)}` }, slot.arriving!)
 }
 

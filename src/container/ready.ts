@@ -136,7 +136,9 @@ function gatherReady(slot: Slot, needs: readonly Slot[], deps: Deps): Step {
   needs.forEach((need, index) => {
     const isInjected = index < slot.component.injected
     if (!isInjected && (need.hasValue || isTransient(need))) return
-    const put = (value: unknown): void => void (isInjected && (deps[need.component.name] = value))
+    const put = (value: unknown): void => {
+      if (isInjected) deps[need.component.name] = value
+    }
     const value = obtain(slot, need)
     if (!isPromise(value)) return put(value)
     const wait = value.then(put)

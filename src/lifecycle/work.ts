@@ -1,12 +1,19 @@
+import type { Stage } from '../graph/stages.js'
 import { count, tally, times } from '../text.js'
-import type { Member } from './member.js'
+
+/** What waits for work: a member of a teardown. */
+export interface Waiter {
+  readonly stage: Stage | undefined
+  /** Whether the container's teardown takes it for a server or worker. */
+  isSource: boolean
+}
 
 /** Work under way. Up to the reserve, a teardown closes nothing but sources while there is any. */
 export interface Task {
   /** How the log and the report speak of it. */
   describe(): string
   /** Whether this server or worker has to wait for it too. */
-  holdsSource?(source: Member): boolean
+  holdsSource?(source: Waiter): boolean
   /** Start-up was cut short. */
   interrupt?(): void
 }
@@ -15,7 +22,7 @@ export const TRACKED = 'tracked promise'
 
 export class Work {
   readonly tasks = new Set<Task>()
-  #watcher: { member: Member | undefined; resolve(): void } | undefined
+  #watcher: { member: Waiter | undefined; resolve(): void } | undefined
 
   add(task: Task): void {
     this.tasks.add(task)
@@ -34,14 +41,14 @@ export class Work {
   }
 
   /** Whether `member` has to wait; without one, whether the end of the teardown has to. */
-  holds(member?: Member): boolean {
+  holds(member?: Waiter): boolean {
     if (!member?.isSource) return this.tasks.size > 0
     for (const task of this.tasks) if (task.holdsSource?.(member)) return true
     return false
   }
 
   /** Resolves once `holds(member)` is false. Only its one teardown waits here. */
-  released(member?: Member): Promise<void> {
+  released(member?: Waiter): Promise<void> {
     return new Promise((resolve) => (this.#watcher = { member, resolve }))
   }
 
