@@ -1,9 +1,11 @@
 import { isClockFake } from '../lifecycle/clock.js'
 import type { Lifecycle } from '../lifecycle/lifecycle.js'
+import type { Outcome } from '../lifecycle/quiet/quiet.js'
 import { log, type Logger } from '../report/logger.js'
 import { abridge } from '../text.js'
+import { watchForEarlyExit } from './early-exit.js'
 import { openHandles } from './open-handles.js'
-import { flush, ignoreClosedPipes } from './output.js'
+import { Output, stderrLogger } from './output.js'
 import { Watchdog } from './watchdog.js'
 
 /** How long the last lines get when the teardown has used up the deadline. */
@@ -36,9 +38,11 @@ export class Exit {
   readonly #setTimeout = setTimeout
   /** Real time then says nothing about the deadline. */
   readonly #isClockFake = isClockFake()
-  readonly #streams = [process.stdout, process.stderr]
-  readonly #restorePipes = ignoreClosedPipes(this.#streams)
+  readonly #output = new Output()
+  readonly #stopWatchingExit: (() => void) | undefined
   readonly #watchdog: Watchdog | undefined
+  /** The output that the log has called lost. */
+  readonly #unflushed = new Set<string>()
   #deadline = 0
 
   /** Call it just before `party`'s teardown begins. */
@@ -52,6 +56,7 @@ export class Exit {
   private constructor(first: Party, reason: string) {
     this.done = Promise.resolve().then(() => this.#run(reason))
     if (this.#isClockFake) return
+    this.#stopWatchingExit = watchForEarlyExit(() => (this.isUnderWay ? this.#lifecycles : []))
     this.#watchdog = Watchdog.start((error) =>
       first.lifecycle.events.emit('warning', { message: 'The watchdog is not running', error }),
     )
@@ -62,8 +67,14 @@ export class Exit {
     return this === current && this.#setTimeout === setTimeout
   }
 
-  get #loggers(): Set<Logger> {
-    return new Set([...this.#joined].flatMap(({ logger }) => logger || []))
+  get #lifecycles(): Lifecycle[] {
+    return Array.from(this.#joined, ({ lifecycle }) => lifecycle)
+  }
+
+  /** What a flush may take. If one has failed already, this one leaves time to exit. */
+  get #flushMs(): number {
+    const leftMs = this.#deadline - performance.now()
+    return Math.max(this.#unflushed.size > 0 ? leftMs / 2 : leftMs, LEAST_FLUSH_MS)
   }
 
   #add(party: Party): void {
@@ -71,6 +82,8 @@ export class Exit {
     const leftMs = limits.timeoutMs - (teardown?.deadline.elapsedMs ?? 0)
     this.#deadline = Math.max(this.#deadline, performance.now() + leftMs)
     this.#joined.add(party)
+    if (party.logger) this.#output.add(party.logger)
+    if (!this.#isClockFake) party.lifecycle.quiet.flush = (ms) => this.#flushForVerdict(ms)
     this.#watchdog?.watch(party.lifecycle, this.#deadline - performance.now())
   }
 
@@ -79,11 +92,10 @@ export class Exit {
     do {
       for (const { lifecycle } of joined) await lifecycle.stopped
       if (this.#callOthers(reason)) continue
-      if (!this.#isClockFake && this.#loggers.size > 0) await this.#listOpenHandles()
-      const leftMs = Math.max(this.#deadline - performance.now(), LEAST_FLUSH_MS)
-      // What a test runner has yet to print must not move the exit on a fake clock.
-      await flush(this.#loggers, this.#isClockFake ? [] : this.#streams, leftMs)
-    } while ([...joined].some(({ lifecycle }) => !lifecycle.report))
+      await this.#flushLastLines()
+      if (await this.#listOpenHandles()) await this.#flushLastLines()
+    } while (this.#lifecycles.some(({ report }) => !report))
+    await this.#output.end(this.#flushMs)
 
     const codes = [Number(process.exitCode), ...Array.from(joined, ({ code }) => code)]
     try {
@@ -100,11 +112,29 @@ export class Exit {
     return others.length > 0
   }
 
-  async #listOpenHandles(): Promise<void> {
+  async #flushForVerdict(ms: number): Promise<Outcome> {
+    const outcome = await this.#output.flush(Math.max(ms, LEAST_FLUSH_MS / 10))
+    for (const what of outcome.left) this.#unflushed.add(what)
+    return outcome
+  }
+
+  async #flushLastLines(): Promise<void> {
+    const { left } = await this.#output.flush(this.#flushMs)
+    for (const what of left.filter((it) => !this.#unflushed.has(it))) {
+      this.#unflushed.add(what)
+      log(stderrLogger, 'warn', { event: 'unflushed', message: `Exiting with ${what}` })
+    }
+  }
+
+  /** Returns whether it logged anything. */
+  async #listOpenHandles(): Promise<boolean> {
+    const { loggers } = this.#output
+    if (this.#isClockFake || loggers.size === 0) return false
     const open = abridge(await openHandles(), String)
-    if (open.length === 0) return
+    if (open.length === 0) return false
     const line = { event: 'open', message: `Still open: ${open.join(', ')}`, fields: { open } }
-    for (const logger of this.#loggers) log(logger, 'info', line)
+    for (const logger of loggers) log(logger, 'info', line)
+    return true
   }
 
   #release(): void {
@@ -112,6 +142,7 @@ export class Exit {
     for (const party of this.#joined) party.unregister()
     for (const party of parties) if (party.lifecycle.report) party.unregister()
     this.#watchdog?.stop()
-    this.#restorePipes()
+    this.#stopWatchingExit?.()
+    this.#output.release()
   }
 }

@@ -1,8 +1,13 @@
 import type { ChildProcess } from 'node:child_process'
 import type { Server, Socket } from 'node:net'
+import { sleep } from '../lifecycle/clock.js'
 import { count, tally, times } from '../text.js'
 
-type Handle = Partial<Socket & Pick<Server, 'listening'> & Pick<ChildProcess, 'pid' | 'exitCode'>>
+type Handle = Partial<
+  Socket &
+    Pick<Server, 'listening'> &
+    Pick<ChildProcess, 'pid' | 'exitCode' | 'signalCode' | 'killed'>
+>
 
 /** Node's documented list has only type names, and counts the sockets that are closing too. */
 interface Internals {
@@ -10,19 +15,32 @@ interface Internals {
 }
 
 const HANG_UP_MS = 3
+const KILL_MS = 50
 
 /** What would keep the process alive without `process.exit`: "2 timers", "server on port 80". */
 export async function openHandles(): Promise<string[]> {
   // A client that has just said goodbye, as Redis's do, leaves it to its server to hang up.
-  for (let ms = 0; ms < HANG_UP_MS && list().some((text) => text.startsWith('socket')); ms++) {
-    await new Promise((resolve) => setTimeout(resolve, 1))
-  }
+  await waitWhile(HANG_UP_MS, () => list().some((text) => text.startsWith('socket')))
+  await waitWhile(KILL_MS, () => activeHandles().some((one) => one.killed && isRunning(one)))
   return list()
+}
+
+async function waitWhile(mostMs: number, holds: () => boolean): Promise<void> {
+  for (let ms = 0; ms < mostMs && holds(); ms++) await sleep(1)
+}
+
+function activeHandles(): Handle[] {
+  return (process as unknown as Internals)._getActiveHandles()
+}
+
+/** A child that a signal has ended has no exit code. */
+function isRunning({ exitCode, signalCode }: Handle): boolean {
+  return exitCode === null && signalCode === null
 }
 
 function list(): string[] {
   const timers = process.getActiveResourcesInfo().filter((type) => type === 'Timeout').length
-  const open = (process as unknown as Internals)._getActiveHandles().filter((one) => !isStdio(one))
+  const open = activeHandles().filter((one) => !isStdio(one))
   const handles = tally(open.flatMap((one) => describe(one) ?? [])).map((entry) => times(...entry))
   return timers > 0 ? [count(timers, 'timer'), ...handles] : handles
 }
@@ -34,7 +52,7 @@ function isStdio(handle: Handle): boolean {
 }
 
 function describe(handle: Handle): string | undefined {
-  if ('pid' in handle) return handle.exitCode === null ? `child process ${handle.pid}` : undefined
+  if ('pid' in handle) return isRunning(handle) ? `child process ${handle.pid}` : undefined
   if ('listening' in handle) {
     const address = (handle as unknown as Server).address()
     if (!address) return undefined

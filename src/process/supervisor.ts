@@ -1,13 +1,20 @@
 import type { Root } from '../container/scope.js'
 import { aBoolean, type Rule } from '../fields.js'
+import { noop } from '../lifecycle/async.js'
 import type { Cause, Lifecycle } from '../lifecycle/lifecycle.js'
 import { logEvents } from '../report/log-events.js'
 import { log, type Logger } from '../report/logger.js'
+import { abridge } from '../text.js'
 import { Exit, parties, type Party } from './exit.js'
+import { describeListener, listenFirst, othersFor } from './listeners.js'
 import { stderrLogger } from './output.js'
+import { onOtherEndings } from './triggers.js'
 
 export interface ProcessOptions {
-  /** Default: SIGTERM and SIGINT. */
+  /**
+   * Default: SIGTERM and SIGINT, and what else would kill the process unannounced: SIGHUP, SIGUSR2
+   * and SIGBREAK if nothing else listens, PM2's message, and a cluster worker's disconnect.
+   */
   signals?: readonly NodeJS.Signals[]
   /** Whether an uncaught exception runs the shutdown, and exits 1. Default: true. */
   onCrash?: boolean
@@ -27,6 +34,8 @@ export const PROCESS_OPTIONS: Record<keyof ProcessOptions, Rule> = {
       : "an array of signals that a process can handle, such as ['SIGTERM']",
   onCrash: aBoolean,
 }
+
+const DEFAULT_SIGNALS = ['SIGTERM', 'SIGINT']
 
 export function signalNumber(name: string): number | undefined {
   const { signals } = process.getBuiltinModule('node:os').constants
@@ -52,21 +61,32 @@ export class Supervisor implements Party {
   }
 
   readonly #handlers = new Map<string, (error?: unknown) => void>()
+  readonly #subscriptions: readonly (() => void)[]
   #stopLogging: (() => void) | undefined
   #exit: Exit | undefined
   #faultCode = 0
 
-  constructor(root: Root, { signals = ['SIGTERM', 'SIGINT'], onCrash = true }: ProcessOptions) {
+  constructor(root: Root, { signals, onCrash = true }: ProcessOptions) {
     this.lifecycle = root.lifecycle
     this.logger = root.options.logger ?? stderrLogger
-    for (const signal of signals) this.#handlers.set(signal, () => this.onSignal(signal))
-    if (onCrash) this.#handlers.set('uncaughtException', (error) => this.#onCrash(error))
-    this.#handlers.forEach((handler, event) => process.on(event, handler))
+    for (const signal of new Set(signals ?? DEFAULT_SIGNALS)) {
+      const handler = (): void => this.#onOwnSignal(signal)
+      this.#handlers.set(signal, handler)
+      listenFirst(signal, handler)
+    }
+    if (onCrash) this.#listen('uncaughtException', (error) => this.#onCrash(error))
     parties.add(this)
     this.#logToStderr()
-    this.lifecycle.events.on('stopping', ({ reason }) => {
-      if (this.lifecycle.cause === 'failure' && this.isWatching) void this.shutdown(reason)
-    })
+
+    const { events } = this.lifecycle
+    this.#subscriptions = [
+      events.on('stopping', ({ reason }) => {
+        if (this.lifecycle.cause === 'failure' && this.isWatching) void this.shutdown(reason)
+      }),
+      // After a plain `dispose()`, nothing is left for a signal to close.
+      events.on('stopped', () => this.#exit ?? this.unregister()),
+      signals ? noop : onOtherEndings((reason) => this.#onOtherEnding(reason)),
+    ]
   }
 
   get code(): number {
@@ -91,11 +111,9 @@ export class Supervisor implements Party {
 
   /** On an empty event loop, Node would exit 0 with nothing closed. */
   closeWhenIdle(): void {
-    const onIdle = (): void => {
+    this.#listen('beforeExit', () => {
       if (!this.lifecycle.teardown) void this.shutdown('nothing left to do', 'idle')
-    }
-    this.#handlers.set('beforeExit', onIdle)
-    process.on('beforeExit', onIdle)
+    })
   }
 
   onSignal(signal: string): void {
@@ -116,8 +134,26 @@ export class Supervisor implements Party {
 
   unregister(): void {
     this.#handlers.forEach((handler, event) => process.off(event, handler))
+    this.#subscriptions.forEach((unsubscribe) => unsubscribe())
     parties.delete(this)
     if (!this.#exit || this.lifecycle.report) this.#stopLogging?.()
+  }
+
+  #listen(event: string, handler: (error?: unknown) => void): void {
+    this.#handlers.set(event, handler)
+    process.on(event, handler)
+  }
+
+  #onOwnSignal(signal: string): void {
+    const listeners = this.#exit ? [] : abridge(othersFor(signal), describeListener)
+    this.onSignal(signal)
+    if (listeners.length === 0) return
+    const message = `${signal} has other listeners, which may close things early or exit: ${listeners.join('; ')}`
+    log(this.logger, 'warn', { event: 'listeners', message, fields: { signal, listeners } })
+  }
+
+  #onOtherEnding(reason: string): void {
+    if (!this.#exit && this.isWatching) void this.shutdown(reason)
   }
 
   #onCrash(error: unknown): void {

@@ -241,7 +241,12 @@ describe('a shutdown on a fake clock', () => {
     it('handles only the signals that it is given, until it is unregistered', async () => {
       const container = closing(() => {})
       const { unregister } = shutdownOnSignal(container, { signals: ['SIGHUP'], onCrash: false })
-      expect(listenerCounts().map((n, i) => n - listeners[i])).to.eql([0, 0, 1, 0, 0, 0, 0])
+      expect(listenerCounts().map((n, i) => n - listeners[i])).to.eql([
+        0,
+        0,
+        1,
+        ...Array(8).fill(0),
+      ])
       unregister()
       await container.dispose()
       expect(listenerCounts()).to.eql(listeners)
@@ -255,15 +260,32 @@ describe('a shutdown on a fake clock', () => {
       expectExit(7)
     })
 
-    it('does not exit for a dispose(), but for the signal that follows it', async () => {
+    it('does not exit for a dispose(), and leaves no listener after it', async () => {
       const container = closing(() => sleep(100))
       await run(container)
       void container.dispose()
       await fake.clock.tickAsync(100)
       expect(fake.exit.called).to.equal(false)
+      expect(listenerCounts()).to.eql(listeners)
+    })
+
+    it('exits for a signal that comes during a dispose()', async () => {
+      const container = closing(() => sleep(100))
+      await run(container)
+      void container.dispose()
       process.emit('SIGTERM')
-      await fake.clock.tickAsync(0)
+      await fake.clock.tickAsync(100)
       expectExit(0)
+    })
+
+    it('exits 1 and logs the cause when an adapter fails', async () => {
+      const attach = (_, { fail }) => (setTimeout(fail, 10, new Error('gone')), { dispose() {} })
+      await run(
+        createContainer().register('kafka', { value: {}, adapter: { stage: 'worker', attach } }),
+      )
+      await fake.clock.tickAsync(10)
+      expect(fake.log()).to.match(/kafka has failed\n +Error: gone/)
+      expectExit(1)
     })
 
     it('logs and exits once for a container that is supervised twice', async () => {

@@ -3,7 +3,17 @@ import { once } from 'node:events'
 import { fileURLToPath } from 'node:url'
 import sinon from 'sinon'
 
-const EVENTS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'uncaughtException', 'beforeExit']
+const EVENTS = [
+  'SIGTERM',
+  'SIGINT',
+  'SIGHUP',
+  'SIGUSR2',
+  'SIGBREAK',
+  'message',
+  'exit',
+  'uncaughtException',
+  'beforeExit',
+]
 
 export const never = () => new Promise(() => {})
 export { sleep } from '../support/parts.mjs'
@@ -27,10 +37,11 @@ export function useFakeProcess() {
 }
 
 /** Starts a program from ./fixtures. `ended` resolves once it is gone and its output is read. */
-export function launch(fixture, args, { flags = [], env } = {}) {
+export function launch(fixture, args, { flags = [], env, ipc } = {}) {
   const path = fileURLToPath(new URL(`fixtures/${fixture}.mjs`, import.meta.url))
   const child = spawn(process.execPath, [...flags, path, ...args], {
     env: { ...process.env, ...env },
+    stdio: ['pipe', 'pipe', 'pipe', ...(ipc ? ['ipc'] : [])],
     timeout: 25_000,
     killSignal: 'SIGKILL',
   })

@@ -1,4 +1,4 @@
-import { subscribe } from 'node:diagnostics_channel'
+import { channel, subscribe } from 'node:diagnostics_channel'
 import type { ClientRequest, IncomingMessage } from 'node:http'
 
 /** What undici, and so `fetch`, documents of a request on its channels. */
@@ -19,13 +19,22 @@ type HttpRequest = ClientRequest & { readonly res?: IncomingMessage | null }
 
 export type Call = FetchRequest | HttpRequest
 
+interface InFlight {
+  readonly fetches: Set<FetchRequest>
+  readonly requests: Set<HttpRequest>
+}
+
 const EVENT_STREAM = /^\s*text\/event-stream/i
 
 /** Where OTLP and Sentry exporters post to. */
 const EXPORT_PATH = /\/(v1\/(traces|metrics|logs)|api\/\d+\/envelope\/?)(\?|$)/
 
-const fetches = new Set<FetchRequest>()
-const requests = new Set<HttpRequest>()
+/** Jest loads a module anew for each test file, and a subscription would keep each in memory. */
+const SHARED = Symbol.for('winddown.calls')
+
+const home = channel('undici:request:create') as { [SHARED]?: InFlight }
+// On import, as `gracefulShutdown()` makes its container only after the signal.
+const { fetches, requests } = (home[SHARED] ??= watch())
 
 /** The process's outbound calls that still expect a reply, or the rest of one. */
 export function callsInFlight(): Call[] {
@@ -89,11 +98,13 @@ function onRequestEnd(this: HttpRequest): void {
   requests.delete(this)
 }
 
-// On import, as `gracefulShutdown()` makes its container only after the signal.
-subscribe('undici:request:create', onFetch)
-subscribe('undici:request:headers', onFetchHeaders)
-subscribe('undici:request:trailers', onFetchEnd)
-subscribe('undici:request:error', onFetchEnd)
-// Node 20 has only the second, which comes once the whole request is written.
-subscribe('http.client.request.created', onRequest)
-subscribe('http.client.request.start', onRequest)
+function watch(): InFlight {
+  subscribe('undici:request:create', onFetch)
+  subscribe('undici:request:headers', onFetchHeaders)
+  subscribe('undici:request:trailers', onFetchEnd)
+  subscribe('undici:request:error', onFetchEnd)
+  // Node 20 has only the second, which comes once the whole request is written.
+  subscribe('http.client.request.created', onRequest)
+  subscribe('http.client.request.start', onRequest)
+  return { fetches: new Set(), requests: new Set() }
+}

@@ -1,8 +1,10 @@
-import { count, tally } from '../../text.js'
+import { count } from '../../text.js'
+
+const FILE = /^(FSReq|FileHandle\w*Req|CloseReq)/
 
 /** Node's names, in `process.getActiveResourcesInfo()`, for the requests that end by themselves. */
 const KINDS: readonly (readonly [RegExp, string])[] = [
-  [/^(FSReq|FileHandle\w*Req|CloseReq)/, 'file operation'],
+  [FILE, 'file operation'],
   [/^Get(Addr|Name)InfoReq/, 'DNS lookup'],
   [/ConnectWrap$/, 'connection attempt'],
   [/(Write|Send)Wrap$/, 'socket write'],
@@ -10,9 +12,12 @@ const KINDS: readonly (readonly [RegExp, string])[] = [
 
 /** "2 file operations", "1 DNS lookup". */
 export function describeRequests(resources: readonly string[]): string[] {
-  const kinds = tally(resources).flatMap(([type, n]) => {
-    const kind = KINDS.find(([pattern]) => pattern.test(type))?.[1]
-    return kind ? Array.from({ length: n }, () => kind) : []
+  return KINDS.flatMap(([pattern, kind]) => {
+    const total = resources.filter((type) => pattern.test(type)).length
+    return total > 0 ? count(total, kind) : []
   })
-  return tally(kinds).map(([kind, n]) => count(n, kind))
+}
+
+export function isFileOperation(resource: string): boolean {
+  return FILE.test(resource)
 }
