@@ -4,6 +4,16 @@ import { adapters } from 'winddown'
 
 const closing = { signal: new AbortController().signal, reason: 'test' }
 const context = { name: 'thing', timeoutMs: 10_000, warn() {} }
+const WORKER_METHODS = [
+  'getNextJob',
+  'waitUntilReady',
+  'isRunning',
+  'mainLoop',
+  'moveToActive',
+  'nextJobFromJobData',
+  'processJob',
+  'cancelAllJobs',
+]
 const never = () => new Promise(() => {})
 
 describe('back-end adapters, on stubs', () => {
@@ -54,15 +64,16 @@ describe('back-end adapters, on stubs', () => {
   }
 
   describe('bullWorker()', () => {
-    const stubWorker = () => ({
+    const fakeWorker = () => ({
+      opts: {},
       close: sinon.stub().resolves(),
       pause: sinon.stub().resolves(),
-      cancelAllJobs: sinon.stub(),
+      ...Object.fromEntries(WORKER_METHODS.map((name) => [name, sinon.stub()])),
     })
 
     for (const { options, ms } of [{ ms: 1000 }, { options: { pauseAfterMs: 40 }, ms: 40 }]) {
       it(`pauses ${ms} ms into the teardown`, async () => {
-        const worker = stubWorker()
+        const worker = fakeWorker()
         adapters.bullWorker(options).attach(worker).quiesce()
         await clock.tickAsync(ms - 1)
         sinon.assert.notCalled(worker.pause)
@@ -72,26 +83,28 @@ describe('back-end adapters, on stubs', () => {
     }
 
     it('leaves no timer when it closes before the pause', async () => {
-      const hooks = adapters.bullWorker().attach(stubWorker())
+      const hooks = adapters.bullWorker().attach(fakeWorker())
       hooks.quiesce()
-      await hooks.dispose(closing)
+      await Promise.all([hooks.dispose(closing), clock.tickAsync(10)])
       expect(clock.countTimers()).to.equal(0)
     })
 
     it('does not pause a worker that something else is closing', async () => {
-      const worker = { ...stubWorker(), closing: never() }
+      const worker = { ...fakeWorker(), closing: never() }
       adapters.bullWorker().attach(worker).quiesce()
       await clock.runAllAsync()
       sinon.assert.notCalled(worker.pause)
     })
 
-    it('gives cancelled jobs a fiftieth of the deadline before it closes by force', async () => {
-      const worker = { ...stubWorker(), close: sinon.spy(never) }
-      const forced = adapters.bullWorker().attach(worker, context).force()
-      await clock.tickAsync(199)
+    it('gives cancelled jobs all the time that a force has, and then closes at once', async () => {
+      const lockManager = { getActiveJobCount: () => 1 }
+      const worker = { ...fakeWorker(), lockManager, close: sinon.spy(never) }
+      const allowance = new AbortController()
+      const forced = adapters.bullWorker().attach(worker).force(allowance)
+      await clock.tickAsync(60_000)
       sinon.assert.calledOnce(worker.cancelAllJobs)
       sinon.assert.neverCalledWith(worker.close, true)
-      await clock.tickAsync(1)
+      allowance.abort()
       await forced
       sinon.assert.calledWith(worker.close, true)
     })

@@ -278,8 +278,8 @@ describe('BullMQ', () => {
       const context = { name: 'mail', timeoutMs: 1000, warn: ignore }
       expect(() => adapters.bullWorker().attach(queue, context)).to.throw(/'mail'.*bullQueue\(\)/)
       expect(() => manage(queue))
-        .to.throw('not a Worker')
-        .that.includes({ code: 'INVALID_DEFINITION' })
+        .to.throw('is a BullMQ Queue')
+        .that.includes({ code: 'MISSING_METHOD' })
     })
   })
 

@@ -1,34 +1,48 @@
-import type { Adapter } from '../../lifecycle/adapter.js'
-import { type BullResource, dropOwnConnection, hasReachedRedis } from './bull-connection.js'
-import { requireMethod } from '../methods.js'
-import { abandon } from '../waiting.js'
+import { defineAdapter, has, InFlight, type Kind } from '../kit/index.js'
+import type { BullResource, Connected } from './bull-connection.js'
+import { closeAtOnce, closeIdle, failWhenItGivesUp, ping } from './bull-connection.js'
 
 export interface BullQueue extends BullResource {
   // A Worker needs bullWorker().
   isRunning?: never
 }
 
-/** For BullMQ's `Queue`, `QueueEvents` and `FlowProducer`. A shared connection stays open. */
-export function bullQueue(): Adapter<BullQueue> {
-  return {
-    stage: 'queue',
-    attach(queue, context) {
-      requireMethod('bullQueue', queue, ['close'], context)
-      if (!queue.waitUntilReady) return { dispose: () => queue.close() }
+interface Queue extends Connected {
+  add?: unknown
+  addBulk?: unknown
+}
 
-      // Unlike QueueEvents.close(), the backend's does not wait for a first connection.
-      const closeBackend = () => abandon(queue.getBackend?.().close(true))
+function kind(label: string, ...members: string[]): Kind<Queue> {
+  return {
+    label,
+    recognises: (thing) => has(thing, 'waitUntilReady', 'close', ...members),
+    attach(queue, context) {
+      failWhenItGivesUp(queue, context)
+      // add() sends nothing in its first turns, so close() would overtake it.
+      const adds = new InFlight('add')
+      if (queue.add) adds.countCalls(queue, 'add', 'addBulk')
       return {
-        async dispose() {
-          if (await hasReachedRedis(queue)) return queue.close()
-          abandon(queue.close())
-          closeBackend()
+        async dispose({ signal }) {
+          await adds.caughtUp(signal)
+          await closeIdle(queue)
         },
-        force() {
-          dropOwnConnection(queue)
-          closeBackend()
-        },
+        force: () => closeAtOnce(queue),
+        busy: adds.busy,
+        check: () => ping(queue),
+        pending: adds.pending,
       }
     },
   }
 }
+
+/** For BullMQ's `Queue`, `QueueEvents` and `FlowProducer`. A shared connection stays open. */
+export const bullQueue = defineAdapter<BullQueue>({
+  name: 'adapters.bullQueue',
+  stage: 'queue',
+  closesWith: ['close'],
+  kinds: [
+    kind('a BullMQ Queue', 'obliterate'),
+    kind('a BullMQ QueueEvents', 'consumeEvents'),
+    kind('a BullMQ FlowProducer', 'getFlow'),
+  ],
+})

@@ -17,6 +17,8 @@ export interface AdapterSpec<T, Options> {
   readonly closesWith: readonly string[]
   /** The public close, if it is more than a call of that method with no arguments. */
   close?(instance: T): unknown
+  /** The methods that force a stub or look-alike, if it has one of them. */
+  readonly forcesWith?: readonly string[]
   readonly kinds: readonly Kind<any, Options>[]
 }
 
@@ -52,7 +54,8 @@ export function defineAdapter<T, Options extends object = Record<string, never>>
 }
 
 function attach(spec: AnySpec, instance: any, context: AttachContext, options: object): Attachment {
-  const method = spec.closesWith.find((name) => typeof instance?.[name] === 'function')
+  const isMethod = (name: string) => typeof instance?.[name] === 'function'
+  const method = spec.closesWith.find(isMethod)
   const close = () => (spec.close ? spec.close(instance) : instance[method!]())
   const kind = kindOf(spec, instance)
   if (kind) return attachKind(kind, instance, context, options, close)
@@ -64,7 +67,8 @@ function attach(spec: AnySpec, instance: any, context: AttachContext, options: o
     const label = kindOf(other, instance)?.label
     if (label) throw refuse(`is ${label}, which ${spec.name}() cannot close. Use ${other.name}().`)
   }
-  if (method) return { dispose: close }
+  const forcer = spec.forcesWith?.find(isMethod)
+  if (method) return { dispose: close, ...(forcer && { force: () => instance[forcer]() }) }
   const wanted = spec.closesWith.map((name) => `${name}()`).join(' or ')
   const labels = spec.kinds.map(({ label }) => label).join(' or ')
   throw refuse(

@@ -8,6 +8,7 @@ export class InFlight {
   readonly #noun: string
   readonly #onChange: () => void
   #size = 0
+  #ended = 0
 
   /** For jobs and messages, pass the attach context's `noteWork` as `onChange`. */
   constructor(noun: string, onChange: () => void = noop) {
@@ -34,7 +35,10 @@ export class InFlight {
 
   /** A listener for the events with which it ends. Work that began unseen is ignored. */
   readonly end = (): void => {
-    if (this.#size > 0) this.#size--
+    if (this.#size > 0) {
+      this.#size--
+      this.#ended++
+    }
     this.#onChange()
   }
 
@@ -62,5 +66,11 @@ export class InFlight {
   /** Resolves when nothing is in flight. Rejects once `signal` aborts. */
   idle(signal: AbortSignal): Promise<void> {
     return until(() => this.#size === 0, signal)
+  }
+
+  /** Like `idle`, but waits for only as much work as there is now, so a busy loop cannot hold it. */
+  caughtUp(signal: AbortSignal): Promise<void> {
+    const begun = this.#ended + this.#size
+    return until(() => this.#ended >= begun, signal)
   }
 }

@@ -37,4 +37,11 @@ export default [
     open: ({ url }) => new (load('pg').Client)(url).on('error', ignore),
     start: (client) => client.connect(),
   },
+  {
+    ...common,
+    name: 'a pg-native Client',
+    library: 'pg-native',
+    open: ({ url }) => new (load('pg').native.Client)(url).on('error', ignore),
+    start: (client) => client.connect(),
+  },
 ]

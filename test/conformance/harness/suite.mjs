@@ -6,6 +6,10 @@ import { handlerScenarios } from './scenarios/handler.mjs'
 import { outageScenarios } from './scenarios/outage.mjs'
 import { createWorld, serverOf, stopServers } from './world.mjs'
 
+/** After an outage, many libraries let their wait for the next try to connect run out. */
+const OUTAGES = ['down', 'downBusy', 'unreached', 'check', 'checks', 'frozen', 'frozenBusy', 'hung']
+const GRACE_MS = 3000
+
 after(stopServers)
 
 for (const entry of entries) {
@@ -17,8 +21,9 @@ for (const entry of entries) {
         this.timeout(key === 'load' ? 300_000 : 120_000)
         if (entry.server) await serverOf(entry.server)
         const world = await createWorld(entry)
+        const graceMs = OUTAGES.includes(key) ? GRACE_MS : 0
         const run = () => test(world)
-        await (entry.leaks?.[key] ? run : leavingNothing(run))().finally(world.end)
+        await (entry.leaks?.[key] ? run : leavingNothing(run, graceMs))().finally(world.end)
       })
     }
 

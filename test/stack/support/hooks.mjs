@@ -14,7 +14,7 @@ export function attach(adapter, instance) {
     dispose: async () => hooks.dispose({ signal: timeIsUp.signal, reason: 'test' }),
     async force() {
       timeIsUp.abort()
-      await hooks.force()
+      await hooks.force({ signal: AbortSignal.timeout(600) })
     },
   }
 }
@@ -36,8 +36,11 @@ export function gate() {
   return { opened, open }
 }
 
-/** Wraps a test, and fails it if a socket or timer that it began would hold the process open. */
-export function leavingNothing(test) {
+/**
+ * Wraps a test, and fails it if a socket or timer that it began would hold the process open.
+ * Timers may take `graceMs` to run out, for a library that does not cancel its wait to reconnect.
+ */
+export function leavingNothing(test, graceMs = 0) {
   return async () => {
     // Mocha sets its own timer once a test has begun.
     await sleep(0)
@@ -53,10 +56,13 @@ export function leavingNothing(test) {
     try {
       await test()
       await eventually(() => left('TCPWRAP').length === 0, 1500)
-      await sleep(20)
-      await new Promise(setImmediate)
-      const delays = left('Timeout').map(({ resource }) => resource._idleTimeout)
-      expect(delays, 'timers left').to.eql([])
+      const delays = () => left('Timeout').map(({ resource }) => resource._idleTimeout)
+      const giveUpAt = performance.now() + graceMs
+      do {
+        await sleep(20)
+        await new Promise(setImmediate)
+      } while (delays().length > 0 && performance.now() < giveUpAt)
+      expect(delays(), 'timers left').to.eql([])
     } finally {
       hook.disable()
     }

@@ -28,10 +28,10 @@ export async function freePort() {
   return port
 }
 
-const scratchFolder = () => mkdtempSync(join(tmpdir(), 'winddown-stack-'))
+export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'winddown-stack-'))
 
 /** `freeze()` leaves connections open and unanswered; `kill()` resets them and refuses more. */
-function control(program, folder, signal = program.kill) {
+export function control(program, folder, signal = program.kill) {
   return {
     freeze: () => signal('SIGSTOP'),
     thaw: () => signal('SIGCONT'),
@@ -71,9 +71,25 @@ export async function startRedisCluster() {
     await eventually(async () => (await admin.cluster('INFO')).includes('cluster_state:ok'))
     await admin.quit()
   }
-  const onAll = (action) => () => Promise.all(nodes.map((node) => node[action]()))
-  const { port, url } = nodes[0]
-  return { host, port, url, freeze: onAll('freeze'), thaw: onAll('thaw'), kill: onAll('kill') }
+  return { ...together(nodes), isCluster: true }
+}
+
+/** The address is that of the master, which the sentinel knows as `main`. */
+export async function startRedisSentinel() {
+  const master = await startRedis()
+  const [port, folder] = [await freePort(), scratchFolder()]
+  const config = join(folder, 'sentinel.conf')
+  const monitor = `sentinel monitor main ${host} ${master.port} 1`
+  writeFileSync(config, [`bind ${host}`, `port ${port}`, `dir ${folder}`, monitor].join('\n'))
+  const program = launch(findProgram('redis-server'), [config, '--sentinel'])
+  await untilPrinted(program, '+monitor')
+  return { ...together([master, control(program, folder)]), sentinel: { host, port } }
+}
+
+/** Several servers that are controlled as one, with the address of the first. */
+function together(servers) {
+  const onAll = (action) => () => Promise.all(servers.map((server) => server[action]()))
+  return { ...servers[0], freeze: onAll('freeze'), thaw: onAll('thaw'), kill: onAll('kill') }
 }
 
 export async function startPostgres() {

@@ -46,7 +46,7 @@ container.register('a', {
 })
 container.register('a', {
   create: () => new Pool(),
-  //! Type '() => Adapter<PgPool>' is not assignable
+  //! Type 'AdapterFactory<PgPool
   adapter: adapters.pg,
 })
 container.register('a', {

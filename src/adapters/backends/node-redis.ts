@@ -1,0 +1,86 @@
+import { errorMonitor, type EventEmitter } from 'node:events'
+import type { AttachContext } from '../../lifecycle/adapter.js'
+import { count } from '../../text.js'
+import { abandon, has, type Kind, until } from '../kit/index.js'
+import { countCommands } from './node-redis-calls.js'
+
+/** A client, pool, cluster or sentinel. Version 4 has `quit` and `disconnect`, later ones the others. */
+interface Client extends EventEmitter {
+  readonly isOpen: boolean
+  readonly isReady?: boolean
+  readonly masters?: readonly { readonly client?: Client }[]
+  readonly replicas?: readonly { readonly client?: Client }[]
+  _getQueue?(): { isEmpty(): boolean }
+  ping?(): unknown
+  close?(): unknown
+  destroy?(): unknown
+  quit(): unknown
+  disconnect(): unknown
+  unref?(): void
+}
+
+const nodesOf = ({ masters = [], replicas = [] }: Client) =>
+  [...masters, ...replicas].flatMap((node) => node.client ?? [])
+
+export const nodeRedis: Kind<Client> = {
+  label: 'a node-redis client',
+  recognises: (thing) => has(thing, 'isOpen', 'sendCommand', 'hGetAll', 'on'),
+  attach(client, context) {
+    failWhenItGivesUp(client, context)
+    const { commands, blocking } = countCommands(client)
+    const isOffline = () => client.isOpen && client.isReady === false
+    let mayHideCommands = isOffline() && !client._getQueue
+    client.once('ready', () => (mayHideCommands = false))
+    // A cluster forgets its nodes as it begins to close.
+    let nodes: Client[] = []
+
+    return {
+      async dispose({ signal }) {
+        // Once it is closing it no longer reconnects, and before version 6 it cannot be forced.
+        await Promise.all([commands.caughtUp(signal), blocking.caughtUp(signal)])
+        // What was issued before attach: a cluster or sentinel routes it a turn later.
+        await new Promise((resolve) => setImmediate(resolve))
+        await until(() => !isOffline() || (client._getQueue?.().isEmpty() ?? true), signal)
+        if (!client.isOpen) return
+        nodes = nodesOf(client)
+        if (!isOffline()) return client.close ? client.close() : client.quit()
+        if (mayHideCommands) context.cut('any commands that it had queued before it was registered')
+        await destroy(client)
+      },
+      force() {
+        for (const each of [...nodes, client]) abandon(destroy(each))
+      },
+      busy: commands.busy,
+      check() {
+        // While it is offline a PING would be queued, and the close would wait for it.
+        if (!client.isOpen || isOffline()) return false
+        if (blocking.busy()) return true
+        return client.ping ? client.ping() : nodesOf(client).every((node) => node.isReady !== false)
+      },
+      pending() {
+        const size = commands.size + blocking.size
+        return size > 0 ? count(size, 'command') : undefined
+      },
+    }
+  },
+}
+
+async function destroy(client: Client): Promise<void> {
+  // Before version 6, one that is closing rejects its commands, throws, and keeps its socket.
+  client.unref?.()
+  await (client.destroy ? client.destroy() : client.disconnect())
+}
+
+function failWhenItGivesUp(client: Client, context: AttachContext): void {
+  let wasReady = client.isReady
+  client.once('ready', () => (wasReady = true))
+  client.on(errorMonitor, (cause: unknown) => {
+    // The application's own listener may connect it again.
+    setImmediate(() => {
+      if (!wasReady || client.isOpen || context.stopping.aborted) return
+      wasReady = false
+      const problem = 'node-redis has lost its connection to Redis, and has stopped retrying.'
+      context.fail(new Error(problem, { cause }))
+    })
+  })
+}
