@@ -1,4 +1,5 @@
 import type { AttachContext } from '../../lifecycle/adapter.js'
+import { sleep } from '../../lifecycle/clock.js'
 import { count } from '../../text.js'
 import { InFlight, untilIdle, wrapMethod } from '../kit/index.js'
 import {
@@ -40,7 +41,7 @@ export class Jobs {
 
     wrapMethod(worker, 'moveToActive', (original) => {
       const fetch = this.#fetches.counting(original)
-      return (...args) => (this.#refuses(args) ? refuse() : fetch(...args))
+      return (...args) => (this.#refuses(args) ? sleep(REFUSAL_MS) : fetch(...args))
     })
     wrapMethod(worker, 'nextJobFromJobData', (original) => async (...args) => {
       const job = await original(...args)
@@ -105,8 +106,4 @@ export class Jobs {
     // In BullMQ 4 the blocking read has made the job active already, and passes its id.
     return this.#stopped && this.#dropsJobs && !(typeof token === 'string' && jobId)
   }
-}
-
-function refuse(): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, REFUSAL_MS))
 }

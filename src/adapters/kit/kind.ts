@@ -23,10 +23,7 @@ export function attachKind<T, Options>(
 ): Attachment {
   const missing = kind.needs?.filter((path) => !has(instance, path)) ?? []
   if (missing.length > 0) {
-    context.warn(
-      `is ${kind.label} of a version that winddown does not know (it has no ${missing.join(', ')}). ` +
-        "It will get only the library's own close, which may lose work in flight",
-    )
+    warnUnknown(context, kind.label, missing)
     return { dispose: () => (kind.close ?? close)(instance) }
   }
   const attachment = kind.attach(instance, context, options)
@@ -39,6 +36,18 @@ function oneAtATime<A>(probe: (argument: A) => unknown): (argument: A) => Promis
   let running: Promise<unknown> | undefined
   const run = async (argument: A) => probe(argument)
   return (argument) => (running ??= run(argument).finally(() => (running = undefined)))
+}
+
+/** For an adapter that can only look for its private members some time after `attach`. */
+export function warnUnknown(
+  context: AttachContext,
+  label: string,
+  missing: readonly string[],
+): void {
+  context.warn(
+    `is ${label} of a version that winddown does not know (it has no ${missing.join(', ')}). ` +
+      "It will get only the library's own close, which may lose work in flight",
+  )
 }
 
 /** For an adapter that counts work by wrapping methods. `when` is such as "before consume()". */

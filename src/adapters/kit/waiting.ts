@@ -1,9 +1,10 @@
 import { noop } from '../../lifecycle/async.js'
+import { after, sleep } from '../../lifecycle/clock.js'
 
 const POLL_MS = 5
 
 async function pause(signal: AbortSignal): Promise<void> {
-  await new Promise((resolve) => setTimeout(resolve, POLL_MS))
+  await sleep(POLL_MS)
   signal.throwIfAborted()
 }
 
@@ -25,10 +26,7 @@ export async function untilIdle(busy: () => boolean, signal: AbortSignal): Promi
 
 /** False if `work` rejects or takes longer than `ms`. */
 export function succeedsWithin(ms: number, work: unknown): Promise<boolean> {
-  return succeedsUnless(work, (giveUp) => {
-    const timer = setTimeout(giveUp, ms)
-    return () => clearTimeout(timer)
-  })
+  return succeedsUnless(work, (giveUp) => after(ms, giveUp))
 }
 
 /** False if `work` rejects or `signal` aborts first. */

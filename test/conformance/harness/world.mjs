@@ -70,7 +70,7 @@ export async function createWorld(entry) {
 export async function manage(entry, world, { timeoutMs = AMPLE_MS, start = true } = {}) {
   const adapter = adapters[entry.adapter](entry.options)
   const instance = await entry.open(world)
-  const container = createContainer({ timeoutMs, logger: false })
+  const container = createContainer({ timeoutMs, quietMs: 0, logger: false })
   const subject = { instance, container, warnings: [], stop }
   container.on('warning', ({ message }) => subject.warnings.push(message))
   const reported = new Promise((resolve) => container.on('stopped', resolve))
