@@ -1,4 +1,5 @@
 export { childProcess } from './child-process.js'
 export { cron } from './cron.js'
 export { grpc } from './grpc.js'
+export { nest } from './nest.js'
 export { telemetry } from './telemetry.js'
