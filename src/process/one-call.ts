@@ -1,33 +1,17 @@
-import { bullQueue, type BullQueue } from '../adapters/backends/bull-queue.js'
-import { bullWorker, type BullWorker } from '../adapters/backends/bull-worker.js'
-import { fastify, type FastifyLike } from '../adapters/servers/fastify.js'
-import { http, type HttpServerLike } from '../adapters/servers/http.js'
-import { pg, type PgPool } from '../adapters/backends/pg.js'
-import { prisma, type PrismaClient } from '../adapters/backends/prisma.js'
-import { redis, type RedisClient } from '../adapters/backends/redis.js'
 import { createContainer, rootOf } from '../awilix/container.js'
 import { CONTAINER_OPTIONS } from '../container/options.js'
-import type { ContainerOptions } from '../container/options.js'
+import type { Definition } from '../container/definition-types.js'
 import { WinddownError } from '../errors.js'
-import { anything, checkFields } from '../fields.js'
 import { isSourceStage } from '../graph/stages.js'
-import type { Adapter, Track } from '../lifecycle/adapter.js'
+import type { Track } from '../lifecycle/adapter.js'
+import { noop } from '../lifecycle/async.js'
 import { show } from '../text.js'
+import { type Entry, type GracefulShutdownOptions, readEntries } from './one-call-options.js'
 import { type Probes, probesOf } from './probes.js'
-import { PROCESS_OPTIONS, Supervisor } from './supervisor.js'
-import type { ProcessOptions, ShutdownHandle } from './supervisor.js'
+import { start } from './run.js'
+import { type ShutdownHandle, Supervisor } from './supervisor.js'
 
-type Some<T> = T | null | undefined | readonly (T | null | undefined)[]
-
-/** The resources close in the order in which they are listed here. */
-export interface GracefulShutdownOptions extends ContainerOptions, ProcessOptions {
-  fastify?: Some<FastifyLike>
-  server?: Some<HttpServerLike>
-  bullmq?: { worker?: Some<BullWorker>; queues?: Some<BullQueue> } | null
-  redis?: Some<RedisClient>
-  prisma?: Some<PrismaClient>
-  pool?: Some<PgPool>
-}
+export type { GracefulShutdownOptions }
 
 export interface GracefulShutdownHandle extends ShutdownHandle {
   /** Ready from now until the shutdown begins. */
@@ -36,36 +20,26 @@ export interface GracefulShutdownHandle extends ShutdownHandle {
   readonly track: Track
 }
 
-interface Resource {
-  readonly name: string
-  readonly value: object
-  readonly adapter: Adapter<any>
-  readonly closesBefore?: string[]
-}
-
-const OPTIONS = {
-  ...CONTAINER_OPTIONS,
-  ...PROCESS_OPTIONS,
-  fastify: anything,
-  server: anything,
-  bullmq: anything,
-  redis: anything,
-  prisma: anything,
-  pool: anything,
+interface Owner {
+  readonly supervisor: Supervisor
+  readonly names: ReadonlySet<string>
 }
 
 /** Who is going to close each resource. */
-const owners = new WeakMap<object, Supervisor>()
+const owners = new WeakMap<object, Owner>()
 
 /** On SIGTERM, SIGINT or a crash, closes the resources in order and exits. */
 export function registerGracefulShutdown(
   options: GracefulShutdownOptions = {},
 ): GracefulShutdownHandle {
-  const { handle, lifecycle } = supervise(
-    readResources(options, 'registerGracefulShutdown'),
-    options,
-  )
-  // The application starts these resources itself, so their container is never started.
+  const entries = readEntries(options, 'registerGracefulShutdown')
+  const { container, supervisor } = supervise(entries, options)
+  const { handle, lifecycle } = supervisor
+  // The application has started its objects itself. Only a definition can need a start.
+  const needsStart = ([, fields]: Entry) =>
+    'create' in fields || 'start' in fields || 'run' in fields
+  // A start that fails is logged, and ends the process.
+  if (entries.some(needsStart)) start(rootOf(container), supervisor).catch(noop)
   const probes = probesOf(() => (lifecycle.state === 'idle' ? 'running' : lifecycle.state))
   return { ...handle, probes, track: lifecycle.track }
 }
@@ -79,58 +53,38 @@ export async function gracefulShutdown(
     const problem = `gracefulShutdown() takes a reason first, such as 'SIGTERM'. It got ${show(reason)}.`
     throw new WinddownError('INVALID_FIELD', problem)
   }
-  const resources = readResources(options, 'gracefulShutdown')
+  const entries = readEntries(options, 'gracefulShutdown')
   // The application's own handler calls again for each signal.
-  const supervisor = ownerOf(resources) ?? superviseLate(resources, options)
+  const supervisor = supervisorOf(entries) ?? superviseLate(entries, options)
   supervisor.onSignal(reason)
   return supervisor.shutdown(reason)
 }
 
-function ownerOf(resources: Resource[]): Supervisor | undefined {
-  const [owner, ...others] = new Set(resources.map(({ value }) => owners.get(value)))
-  return others.length === 0 && owner?.isWatching ? owner : undefined
+function supervisorOf(entries: readonly Entry[]): Supervisor | undefined {
+  const ownerOf = ([, { value }]: Entry) => owners.get(value as object)
+  const owner = entries.map(ownerOf).find(Boolean)
+  // A function that is written in the call is a new one each time, so its name has to do.
+  const isOwned = (entry: Entry) =>
+    ownerOf(entry) === owner || (!entry[1].adapter && owner?.names.has(entry[0]))
+  return owner?.supervisor.isWatching && entries.every(isOwned) ? owner.supervisor : undefined
 }
 
 /** The resources have been at work unwatched. A stub has not, and is no event emitter. */
-function superviseLate(resources: Resource[], options: GracefulShutdownOptions): Supervisor {
-  const supervisor = supervise(resources, { ...options, signals: [] })
-  const hasServed = ({ value, adapter }: Resource): boolean =>
-    isSourceStage(adapter.stage) && ('on' in value || 'server' in value)
-  if (resources.some(hasServed)) supervisor.lifecycle.quiet.noteEarlierWork()
+function superviseLate(entries: readonly Entry[], options: GracefulShutdownOptions): Supervisor {
+  const { supervisor } = supervise(entries, { ...options, signals: [] })
+  const hasServed = ([, { value, adapter }]: Entry): boolean =>
+    isSourceStage(adapter?.stage) && ('on' in Object(value) || 'server' in Object(value))
+  if (entries.some(hasServed)) supervisor.lifecycle.quiet.noteEarlierWork()
   return supervisor
 }
 
-function supervise(resources: Resource[], options: GracefulShutdownOptions): Supervisor {
+function supervise(entries: readonly Entry[], options: GracefulShutdownOptions) {
   const passed = Object.entries(options).filter(([key]) => key in CONTAINER_OPTIONS)
   const container = createContainer(Object.fromEntries(passed))
-  container.register(Object.fromEntries(resources.map(({ name, ...rest }) => [name, rest])))
+  container.register(Object.fromEntries(entries) as Record<string, Definition<any, any, any, any>>)
   const supervisor = new Supervisor(rootOf(container), options)
-  for (const { value } of resources) owners.set(value, supervisor)
-  return supervisor
-}
-
-function readResources(options: GracefulShutdownOptions, caller: string): Resource[] {
-  checkFields(options, OPTIONS, () => `${caller}()`)
-  const bullmq = options.bullmq ?? {}
-  checkFields(bullmq, { worker: anything, queues: anything }, () => `${caller}(), bullmq`)
-  const pools = named('pool', options.pool, pg())
-  const closesBefore = pools.map(({ name }) => name)
-  // Servers come last, so that none has been touched if something else is refused.
-  return [
-    ...pools,
-    ...named('prisma', options.prisma, prisma()).map((client) => ({ ...client, closesBefore })),
-    ...named('redis', options.redis, redis()),
-    ...named('queues', bullmq.queues, bullQueue()),
-    ...named('worker', bullmq.worker, bullWorker()),
-    ...named('fastify', options.fastify, fastify()),
-    ...named('server', options.server, http()),
-  ]
-}
-
-function named(key: string, given: Some<object>, adapter: Adapter<any>): Resource[] {
-  const values: (object | null | undefined)[] = Array.isArray(given) ? given : [given]
-  return values.flatMap((value, index) => {
-    const name = values.length > 1 ? `${key}[${index}]` : key
-    return value === undefined || value === null ? [] : [{ name, value, adapter }]
-  })
+  const owner = { supervisor, names: new Set(entries.map(([name]) => name)) }
+  for (const [, { value }] of entries)
+    if (Object(value) === value) owners.set(value as object, owner)
+  return { container, supervisor }
 }

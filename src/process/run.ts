@@ -51,7 +51,7 @@ export async function run<Cradle>(
   return supervisor.handle
 }
 
-async function start(root: Root, supervisor: Supervisor): Promise<void> {
+export async function start(root: Root, supervisor: Supervisor): Promise<void> {
   const { lifecycle } = root
   const unguard = guard(supervisor, 'start-up')
   try {

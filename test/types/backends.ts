@@ -3,9 +3,15 @@ import type { FastifyInstance } from 'fastify'
 import type { Cluster, Redis } from 'ioredis'
 import type { Server } from 'node:http'
 import type { Client, Pool } from 'pg'
-import type { RedisClientPoolType, RedisClientType, RedisClusterType } from 'redis'
+import {
+  createClient,
+  type RedisClientPoolType,
+  type RedisClientType,
+  type RedisClusterType,
+} from 'redis'
 import { expectTypeOf } from 'expect-type'
-import { adapters } from 'winddown'
+import express from 'express'
+import { adapters, registerGracefulShutdown } from 'winddown'
 
 interface Objects {
   worker: Worker<{ id: string }, number>
@@ -50,3 +56,21 @@ expectTypeOf<Fits<'redis'>>().toEqualTypeOf<
 >()
 expectTypeOf<Fits<'pg'>>().toEqualTypeOf<'pool' | 'client' | 'endStub'>()
 expectTypeOf<Fits<'prisma'>>().toEqualTypeOf<'disconnectStub'>()
+
+declare const things: { pool: Pool; worker: Worker; queue: Queue; redis: Redis; server: Server }
+registerGracefulShutdown({
+  resources: {
+    ...things,
+    clients: [createClient(), undefined],
+    flush: async () => {},
+    audit: { value: [1], stage: 'telemetry', dispose: (lines: number[]) => lines.pop() },
+  },
+})
+// @ts-expect-error No closing method is guessed.
+registerGracefulShutdown({ resources: { thing: { close() {} } } })
+// @ts-expect-error An app is not its server.
+registerGracefulShutdown({ resources: { app: express() } })
+// @ts-expect-error It has to be awaited.
+registerGracefulShutdown({ resources: { client: createClient().connect() } })
+// @ts-expect-error No adapter closes a stream.
+registerGracefulShutdown({ resources: { file: process.stdout } })

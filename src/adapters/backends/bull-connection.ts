@@ -19,7 +19,8 @@ interface Client {
 }
 
 export interface Connection {
-  /** The public `client` is a promise, which waits for Redis. */
+  /** A promise, which waits for Redis. */
+  readonly client?: unknown
   readonly _client?: Client
   /** Set by the first handshake. */
   readonly redisVersion?: string
@@ -36,7 +37,8 @@ export interface Connected extends Connections {
   readonly opts?: { readonly connection?: unknown }
   closing?: unknown
   getBackend?(): Connections
-  waitUntilReady(): unknown
+  /** The FlowProducer of early BullMQ 4 has none. */
+  waitUntilReady?(): unknown
   disconnect(): unknown
   close(force?: boolean): unknown
 }
@@ -77,7 +79,8 @@ export const hasReachedRedis = (bull: Connected): boolean =>
 /** For an object with no work left. BullMQ's own close would wait for ever while it is offline. */
 export async function closeIdle(bull: Connected): Promise<unknown> {
   if (bull.closing) return bull.close()
-  const isConnected = await succeedsWithin(HANDSHAKE_MS, bull.waitUntilReady())
+  const ready = bull.waitUntilReady?.() ?? bull.connection?.client
+  const isConnected = await succeedsWithin(HANDSHAKE_MS, ready)
   return isConnected && isOnline(bull) ? bull.close() : drop(bull)
 }
 

@@ -1,4 +1,5 @@
 import type { AttachContext } from '../../lifecycle/adapter.js'
+import { noop } from '../../lifecycle/async.js'
 import { sleep } from '../../lifecycle/clock.js'
 import { count } from '../../text.js'
 import { InFlight, untilIdle, wrapMethod } from '../kit/index.js'
@@ -98,8 +99,11 @@ export class Jobs {
   /** The open read would take one more job, or the wake-up call that another worker needs. */
   async endBlockingRead(): Promise<void> {
     const { blockingConnection } = connectionsOf(this.#worker)
-    if (this.#worker.closing || !blockingConnection?._client || !isReady(blockingConnection)) return
+    const client = blockingConnection?._client
+    if (this.#worker.closing || !client || !isReady(blockingConnection)) return
     await Promise.allSettled([blockingConnection.disconnect()])
+    // close() disconnects it again, for which ioredis would hold the process for 2 s.
+    if (this.#dropsJobs) wrapMethod(client, 'disconnect', () => noop)
   }
 
   #refuses([token, jobId]: unknown[]): boolean {

@@ -15,7 +15,7 @@ interface Queue extends Connected {
 function kind(label: string, ...members: string[]): Kind<Queue> {
   return {
     label,
-    recognises: (thing) => has(thing, 'waitUntilReady', 'close', ...members),
+    recognises: (thing) => has(thing, 'opts', 'close', ...members),
     attach(queue, context) {
       failWhenItGivesUp(queue, context)
       // add() sends nothing in its first turns, so close() would overtake it.

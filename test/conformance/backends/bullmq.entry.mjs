@@ -1,6 +1,9 @@
 import { ignore } from '../../stack/support/hooks.mjs'
 import { startRedis } from '../../stack/support/servers.mjs'
-import { load } from '../harness/libraries.mjs'
+import { load, majorOf } from '../harness/libraries.mjs'
+
+const TIMERS =
+  'Once its connection is cut, an older worker may keep its timers for locks and retries.'
 
 const connectionTo = ({ host, port }) => ({ connection: { host, port } })
 
@@ -19,7 +22,7 @@ function entriesFor(library) {
     library,
     stub: 'close',
     server: startRedis,
-    start: (bull) => bull.waitUntilReady(),
+    start: (bull) => bull.waitUntilReady?.() ?? bull.client,
     close: (bull) => bull.close(),
   }
   const producer = { ...common, adapter: 'bullQueue', stored: waiting }
@@ -39,6 +42,8 @@ function entriesFor(library) {
         ),
       // A job that was left active counts as lost: it waits for the check for stalled jobs.
       left: waiting,
+      leaks:
+        majorOf(library) < 6 ? { frozen: TIMERS, hung: TIMERS, down: TIMERS, check: TIMERS } : {},
     },
     {
       ...producer,

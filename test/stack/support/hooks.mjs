@@ -1,7 +1,9 @@
-import { createHook } from 'node:async_hooks'
+import { AsyncLocalStorage, createHook } from 'node:async_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect } from 'chai'
 import { eventually } from './programs.mjs'
+
+const owner = new AsyncLocalStorage()
 
 export const ignore = () => {}
 
@@ -47,6 +49,8 @@ export function leavingNothing(test, graceMs = 0) {
     const live = new Map()
     const hook = createHook({
       init(id, type, _trigger, resource) {
+        // What an earlier test left may still be making timers.
+        if (owner.getStore() !== live) return
         if (type === 'TCPWRAP' || type === 'Timeout') live.set(id, { type, resource })
       },
       destroy: (id) => live.delete(id),
@@ -54,7 +58,7 @@ export function leavingNothing(test, graceMs = 0) {
     const left = (wanted) =>
       [...live.values()].filter(({ type, resource }) => type === wanted && resource.hasRef())
     try {
-      await test()
+      await owner.run(live, test)
       await eventually(() => left('TCPWRAP').length === 0, 1500)
       const delays = () => left('Timeout').map(({ resource }) => resource._idleTimeout)
       const giveUpAt = performance.now() + graceMs
