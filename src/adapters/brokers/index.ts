@@ -1,1 +1,1 @@
-export {}
+export { nats, type NatsConnection, type NatsMessages } from './nats.js'
