@@ -1,2 +1,3 @@
+export { amqp, type AmqpConnection } from './amqp.js'
 export { nats, type NatsConnection, type NatsMessages } from './nats.js'
 export { sqs, type SqsConsumer } from './sqs.js'
