@@ -29,8 +29,13 @@ import {
 const { acknowledging, connection, loop, stream, streamLoop, streamMessages } = entries
 
 describe('nats(), on a connection', () => {
-  for (const name of ['coreCallback', 'coreLoop', 'streamCallback', 'streamLoop']) {
-    itLosesNothing(`${name}, attached late`, attachedLate(entries[name]))
+  for (const entry of [
+    entries.coreCallback,
+    entries.coreLoop,
+    entries.streamCallback,
+    streamLoop,
+  ]) {
+    itLosesNothing(`${entry.name}, attached late`, attachedLate(entry))
   }
 
   itLosesNothing('a loop that does not await its handlers', {
