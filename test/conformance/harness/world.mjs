@@ -92,7 +92,9 @@ export async function manage(entry, world, { timeoutMs = AMPLE_MS, start = true 
   async function stop() {
     await container.dispose().catch(() => {})
     const { report } = await reported
-    return { ...report.components[0], cut: report.cut ?? [] }
+    // An adapter with `drain` has two lines.
+    const line = report.components.findLast(({ status }) => status !== 'disposed')
+    return { ...(line ?? report.components.at(-1)), cut: report.cut ?? [] }
   }
   return subject
 }

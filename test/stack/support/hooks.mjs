@@ -51,7 +51,10 @@ export function leavingNothing(test, graceMs = 0) {
       init(id, type, _trigger, resource) {
         // What an earlier test left may still be making timers.
         if (owner.getStore() !== live) return
-        if (type === 'TCPWRAP' || type === 'Timeout') live.set(id, { type, resource })
+        if (type === 'TCPWRAP' || type === 'Timeout') {
+          // An http.Agent wraps the handle of a socket that it reuses.
+          live.set(id, { type, resource: resource.handle ?? resource })
+        }
       },
       destroy: (id) => live.delete(id),
     }).enable()
