@@ -60,6 +60,7 @@ export function launch(fixture, args, { flags = [], env, ipc } = {}) {
       const gone = await Promise.race([once(child[name], 'data').then(() => false), ended])
       if (gone) throw new Error(`It ended without printing "${text}":\n${gone.stderr}`)
     }
+    return output[name]
   }
   return { child, ended, printed }
 }
