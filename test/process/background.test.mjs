@@ -3,8 +3,7 @@ import { expectEveryOrderStored, expectForcedAfterCrash } from './background-sup
 // test/stack has every combination.
 describe('work after the reply, in a real process', () => {
   for (const row of [
-    ['http', 'run', 'timer'],
-    ['express', 'gracefulShutdown', 'fetch'],
+    ['http', 'gracefulShutdown', 'timer'],
     ['fastify', 'registerGracefulShutdown', 'tracked'],
   ]) {
     it(`is all stored (${row.join(', ')})`, () => expectEveryOrderStored(...row))
