@@ -1,13 +1,12 @@
 #!/usr/bin/env node
 import { constants } from 'node:os'
-import { plain } from '../report/words.js'
+import { duration, plain } from '../report/words.js'
 import { count } from '../text.js'
 import { RehearsalError } from './error.js'
 import { HELP, readFlags } from './flags.js'
 import { formatFindings, formatRow, HEADING, quote, wrap } from './format.js'
 import { targetOf, withDefaults, type RehearseOptions } from './options.js'
 import { rehearse } from './rehearse.js'
-import type { Run } from './result.js'
 
 async function main(args: string[]): Promise<number> {
   const dashes = args.includes('--') ? args.indexOf('--') : args.length
@@ -20,8 +19,8 @@ async function main(args: string[]): Promise<number> {
       console.log(HELP)
       return 0
     }
-    const onRun = json ? undefined : showProgress(options)
-    const rehearsal = await rehearse({ ...options, onRun, abortSignal })
+    const progress = json ? {} : showProgress(options)
+    const rehearsal = await rehearse({ ...options, ...progress, abortSignal })
     console.log(json ? JSON.stringify(rehearsal) : `\n${formatFindings(rehearsal)}`)
     return rehearsal.ok ? 0 : 1
   } catch (error) {
@@ -41,16 +40,25 @@ function abortOnSignals(): AbortSignal {
   return controller.signal
 }
 
-/** Says what is about to happen, and returns the function that prints each run's row. */
-function showProgress(options: RehearseOptions): (run: Run) => void {
-  const { runs, connections } = withDefaults(options)
+/** Says what is about to happen, and returns the callbacks that print each run's row. */
+function showProgress(options: RehearseOptions): Pick<RehearseOptions, 'beforeSignal' | 'onRun'> {
+  const { runs, connections, signal, graceMs } = withDefaults(options)
   const { method, url } = targetOf(options)
   const load = `${count(connections, 'client')} on ${method} ${url.origin}${url.pathname}`
   console.log(wrap('', `Rehearsing ${count(runs, 'shutdown')} with ${load}`))
+  // A terminal shows this until the row takes its place, as a service that hangs takes long.
+  const waiting = `     Sent ${signal}. It has ${duration(graceMs)} to exit.\r`
+  const { stdout } = process
   let number = 0
-  return (run) => {
-    if (++number === 1) console.log(`\n${HEADING}`)
-    console.log(formatRow(run, number))
+  return {
+    beforeSignal() {
+      if (++number === 1) console.log(`\n${HEADING}`)
+      if (stdout.isTTY) stdout.write(waiting)
+    },
+    onRun(run) {
+      if (stdout.isTTY) stdout.clearLine(0)
+      console.log(formatRow(run, number))
+    },
   }
 }
 

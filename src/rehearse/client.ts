@@ -1,3 +1,4 @@
+import { readSync } from 'node:fs'
 import { Agent, request, type IncomingMessage } from 'node:http'
 import type { Socket } from 'node:net'
 import { connectTo } from './address.js'
@@ -35,8 +36,8 @@ const ONE_WRITE_BYTES = 32_768
 export class Client {
   readonly #target: Target
   readonly #agent: Agent
-  readonly #connected = new WeakSet<Socket>()
-  readonly #closedFirst = new WeakSet<Socket>()
+  /** For each socket that connected. */
+  readonly #states = new WeakMap<Socket, 'open' | 'closed before the write' | 'bounced the write'>()
   #waiting = false
 
   constructor(target: Target, keepAlive: boolean) {
@@ -44,7 +45,7 @@ export class Client {
     this.#agent = Object.assign(new Agent({ keepAlive }), {
       createConnection: () => {
         const socket = connectTo(target.url)
-        socket.on('connect', () => socket.destroyed || this.#connected.add(socket))
+        socket.on('connect', () => socket.destroyed || this.#states.set(socket, 'open'))
         return socket.on('end', () => this.#onEnd(socket))
       },
     })
@@ -63,6 +64,11 @@ export class Client {
       const settle = (outcome: Outcome): void => resolve({ ...outcome, sent })
       let replied = false
       this.#waiting = true
+      // Node writes the request right after this event.
+      outgoing.on('socket', (socket) => {
+        if (!outgoing.reusedSocket || !hasEnded(socket)) return
+        this.#states.set(socket.destroy(), 'closed before the write')
+      })
       outgoing.on('response', (response) => {
         replied = true
         this.#waiting = false
@@ -93,7 +99,7 @@ export class Client {
   #onEnd(socket: Socket): void {
     if (this.#waiting) {
       socket.write('\r\n')
-      if (socket.errored) this.#closedFirst.add(socket)
+      if (socket.errored) this.#states.set(socket, 'bounced the write')
     } else {
       // Once Node's own listener has seen the end, which may complete a reply.
       process.nextTick(() => socket.destroy())
@@ -102,14 +108,29 @@ export class Client {
 
   #explain(error: NodeJS.ErrnoException, socket: Socket | null, sent: Body = ''): Outcome {
     this.#waiting = false
+    const state = socket && this.#states.get(socket)
     // This includes a connect that was reset, as no byte of the request had left.
-    if (!socket || !this.#connected.has(socket)) return { kind: 'refused', how: 'no connection' }
-    const unsent = error.syscall === 'write' || this.#closedFirst.has(socket)
-    if (unsent && Buffer.byteLength(sent) <= ONE_WRITE_BYTES) {
+    if (!state) return { kind: 'refused', how: 'no connection' }
+    const bounced = error.syscall === 'write' || state === 'bounced the write'
+    if (
+      state === 'closed before the write' ||
+      (bounced && Buffer.byteLength(sent) <= ONE_WRITE_BYTES)
+    ) {
       return { kind: 'refused', how: 'already closed' }
     }
     if (error.code?.startsWith('HPE_')) return { kind: 'lost', how: 'not HTTP' }
     return { kind: 'lost', how: error.syscall ? 'reset' : 'unanswered' }
+  }
+}
+
+/** Asks the system, since Node only learns of a close in its next turn. */
+function hasEnded(socket: Socket): boolean {
+  try {
+    // Data that nobody asked for, such as a 408, announces a close too.
+    readSync((socket as Socket & { _handle: { fd: number } })._handle.fd, Buffer.alloc(1))
+    return true
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ECONNRESET'
   }
 }
 

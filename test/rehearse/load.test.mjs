@@ -1,4 +1,6 @@
 import { expect } from 'chai'
+import net from 'node:net'
+import sinon from 'sinon'
 import { startLoad } from 'winddown/testing'
 import { freePort } from '../stack/support/servers.mjs'
 import { failureOf, withTcpServer } from './support.mjs'
@@ -51,7 +53,7 @@ describe('startLoad', () => {
       let requests = 0
       const body = () => {
         if (++requests === 2) open[close]()
-        return 'x'
+        return requests === 2 ? 'x'.repeat(100_000) : 'x'
       }
       const { outcomes, tally } = await withTcpServer(
         onRequest((socket) => (open = socket).write(reply(200))),
@@ -64,10 +66,26 @@ describe('startLoad', () => {
 
   it('does not blame a server that closes after each reply without saying so', async () => {
     const { tally } = await withTcpServer(
-      onRequest((socket) => socket.end(reply(200))),
+      onRequest((socket) => socket.write(reply(200), () => socket.destroy())),
       (url) => outcomesOf(url, 20),
     )
     expect(tally).to.include({ served: 20, lost: 0 })
+  })
+
+  it('does not blame a server whose close comes between the last look and the write', async () => {
+    let open
+    const { words } = await withTcpServer(
+      onRequest((socket) => (open = socket).write(reply(200))),
+      (url) => {
+        const { cork } = net.Socket.prototype
+        sinon.stub(net.Socket.prototype, 'cork').callsFake(function () {
+          open?.destroy()
+          cork.call(this)
+        })
+        return outcomesOf(url, 2).finally(() => sinon.restore())
+      },
+    )
+    expect(words).to.eql(['served: HTTP 200', 'refused: already closed'])
   })
 
   it('counts a connect that is reset before the request is written as refused', async () => {
