@@ -5,8 +5,9 @@ import { attachStore } from './store.js'
 
 export interface Knex {
   destroy(): unknown
-  // Streams, mysql2, node-redis and TypeORM have a destroy() too.
+  // Streams, mysql2, mongoose, node-redis and TypeORM have a destroy() too.
   pipe?: never
+  openUri?: never
   execute?: never
   sendCommand?: never
   createQueryRunner?: never

@@ -4,8 +4,9 @@ import * as driver from './drivers/mongodb.js'
 import { attachStore, type Work } from './store.js'
 
 export type MongoClient = ({ close(): unknown } | { disconnect(): unknown }) & {
-  // Servers, Redis clients, BullMQ and Sequelize have such methods too.
+  // Servers, streams, Redis clients, BullMQ and Sequelize have such methods too.
   listen?: never
+  pipe?: never
   sendCommand?: never
   waitUntilReady?: never
   authenticate?: never

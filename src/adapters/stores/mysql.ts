@@ -19,7 +19,11 @@ interface Queryable {
   end(callback: (error?: Error | null) => void): unknown
 }
 
-type Cluster = driver.MysqlCluster & Queryable & { of(pattern: string): Queryable }
+type Lent = Queryable & { release(): void }
+
+interface Cluster extends driver.MysqlCluster, Queryable {
+  getConnection(callback: (error?: Error | null, connection?: Lent) => void): unknown
+}
 
 const ping = (client: Queryable) => driver.promised((done) => client.query('select 1', done))
 const end = (client: Queryable) => driver.promised((done) => client.end(done))
@@ -49,7 +53,11 @@ const cluster: Kind<Cluster> = {
       () => driver.poolsOf(instance),
       () => end(instance),
     )
-    return attachStore({ ...store, ping: () => ping(instance.of('*')) }, context)
+    async function pingOne(): Promise<void> {
+      const lent = (await driver.promised<Lent>((done) => instance.getConnection(done)))!
+      await ping(lent).finally(() => lent.release())
+    }
+    return attachStore({ ...store, ping: pingOne }, context)
   },
 }
 
@@ -65,6 +73,11 @@ function attachConnection(
   instance: driver.MysqlConnection & Queryable,
   context: AttachContext,
 ): Attachment {
+  // Unlike a pool, a connection never connects again. It emits no error if a query took it.
+  const died = (error: Error | null) => error && !context.stopping.aborted && context.fail(error)
+  instance.on?.('error', died)
+  instance.stream?.once('close', () => died(instance._fatalError ?? instance._protocolError))
+
   const querying = () => [{ running: 1, waiting: instance._commands.length, held: 0 }]
   return attachStore(
     {

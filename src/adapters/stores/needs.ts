@@ -1,4 +1,3 @@
-import type { AttachContext } from '../../lifecycle/adapter.js'
 import { attachKind, type Kind } from '../kit/kind.js'
 
 /** A kind whose private members depend on how the instance was set up. */
@@ -13,8 +12,4 @@ export function needing<T>(
         kind.close(one),
       ),
   }
-}
-
-export function warnUnknown(context: AttachContext, label: string, missing: string[]): void {
-  context.warn(`is ${label} that winddown does not know (it has no ${missing.join(', ')})`)
 }

@@ -1,4 +1,4 @@
-import { abandon, defineAdapter, has, InFlight } from '../kit/index.js'
+import { abandon, defineAdapter, has, InFlight, wrapMethod } from '../kit/index.js'
 import {
   type Connection,
   forcedError,
@@ -12,8 +12,9 @@ import { attachStore } from './store.js'
 
 export interface Sequelize {
   close(): unknown
-  // Servers, node-redis, BullMQ, MongoDB's clients and TypeORM have a close() too.
+  // Servers, streams, node-redis, BullMQ, MongoDB's clients and TypeORM have a close() too.
   listen?: never
+  pipe?: never
   sendCommand?: never
   waitUntilReady?: never
   startSession?: never
@@ -31,6 +32,7 @@ interface Pool {
 }
 
 interface Instance {
+  readonly options: { readonly dialect: string; readonly storage?: string }
   readonly connectionManager: {
     readonly pool: Pool | { readonly read: Pool; readonly write: Pool }
     /** Set while the first query asks for the server's version, outside the pool. */
@@ -62,13 +64,22 @@ const instance = needing<Instance>({
     return ['connectionManager.getConnection', ...POOL_FIELDS.map((name) => `${pool}.${name}`)]
   },
   attach(sequelize, context) {
-    const manager = sequelize.connectionManager
+    const { connectionManager: manager, options } = sequelize
+    if (options.dialect === 'sqlite' && options.storage && options.storage !== ':memory:') {
+      context.warn(
+        'is Sequelize on an SQLite file, whose transactions the shutdown cannot wait for',
+      )
+    }
     const pools = () =>
       'write' in manager.pool ? [manager.pool.write, manager.pool.read] : [manager.pool]
     const opened = watchDriver(manager, 'lib')
     const all = () => [...new Set([...opened, ...pools().flatMap(connectionsOf)])]
     const acquiring = new InFlight('query')
-    acquiring.countCalls(manager, 'getConnection')
+    // Version 5 relies on its own class of promise, which `countCalls` would replace.
+    wrapMethod(manager, 'getConnection', (getConnection) => (...args) => {
+      acquiring.begin()
+      return getConnection(...args).finally(acquiring.end)
+    })
     if (manager.versionPromise) abandon(acquiring.counting(() => manager.versionPromise)())
 
     /** Sequelize's own close waits for every connection to come back. */

@@ -4,8 +4,9 @@ import { attachStore } from './store.js'
 
 export interface DataSource {
   destroy(): unknown
-  // Streams, mysql2, node-redis and knex have a destroy() too.
+  // Streams, mysql2, mongoose, node-redis and knex have a destroy() too.
   pipe?: never
+  openUri?: never
   execute?: never
   sendCommand?: never
   raw?: never

@@ -1,5 +1,5 @@
 import { ignore } from '../../stack/support/hooks.mjs'
-import { load, versionOf } from '../harness/libraries.mjs'
+import { load, majorOf, versionOf } from '../harness/libraries.mjs'
 import { mariadbTable, postgresTable } from './tables.mjs'
 
 const common = {
@@ -23,7 +23,10 @@ const slowWhenDown = versionOf('pg').startsWith('8.0.') && {
   leaks: { down: "knex's own 5 s timer", check: "knex's own 5 s timer" },
 }
 
+/** Nor does an old mysql2, of one that was cut. */
+const slowWhenForced = majorOf('mysql2') === 2 && { leaks: { forced: "knex's own 5 s timer" } }
+
 export default [
   { ...common, ...postgresTable, ...slowWhenDown, name: 'knex on pg', open: on('pg') },
-  { ...common, ...mariadbTable, name: 'knex on mysql2', open: on('mysql2') },
+  { ...common, ...mariadbTable, ...slowWhenForced, name: 'knex on mysql2', open: on('mysql2') },
 ]

@@ -5,6 +5,7 @@ const common = {
   library: 'sequelize',
   adapter: 'sequelize',
   stub: 'close',
+  leaks: { forced: 'For up to 100 ms, the timer with which its close polls the pool.' },
   open: ({ url }) => new (load('sequelize'))(url, { logging: false, pool: { max: 2 } }),
   write: (sequelize, id, world) => sequelize.query(insert(world, id)),
   transact: (sequelize, world, body) =>

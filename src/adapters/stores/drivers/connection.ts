@@ -9,7 +9,7 @@ export interface Connection {
   readonly readyForQuery?: boolean
   /** mysql2 */
   readonly stream?: Socket
-  on?(event: 'error', listener: () => void): unknown
+  on?(event: 'error', listener: (error: Error) => void): unknown
   listenerCount?(event: 'notification'): number
 }
 

@@ -30,7 +30,7 @@ export interface MongoClient {
   close(): Promise<void>
 }
 
-/** Closing tells the server to drop the client's sessions, which would expire anyway. */
+/** How long the server gets to drop the client's sessions and cursors. They expire anyway. */
 const GOODBYE_MS = 250
 
 export const CLIENT_FIELDS = ['s.activeSessions.size', 's.options']
@@ -50,10 +50,15 @@ export function mongoClients(clients: () => MongoClient[], close: () => unknown)
       const all = clients()
       await Promise.all(all.map((client) => endChangeStreams(client, signal)))
       const closing = close()
-      if (!(await succeedsWithin(GOODBYE_MS, closing))) all.forEach(force)
+      if (!(await succeedsWithin(GOODBYE_MS, closing))) all.forEach(disconnect)
       await closing
     },
-    force: () => clients().forEach(force),
+    force() {
+      for (const client of clients()) {
+        disconnect(client)
+        abandon(client.close())
+      }
+    },
   }
 }
 
@@ -69,15 +74,21 @@ function cursorsOf(client: MongoClient): Cursor[] {
   )
 }
 
+function commandsOf(client: MongoClient): number {
+  return serversOf(client).reduce((sum, server) => sum + server.s.operationCount, 0)
+}
+
+function sessionsAtWork(client: MongoClient): number {
+  const sessions = [...client.s.activeSessions]
+  return sessions.filter((one) => typeof one.owner === 'symbol' || one.inTransaction()).length
+}
+
 /** Only sessions show an operation that waits for a server, and only servers show all the others. */
 function workIn(client: MongoClient): Work {
-  const sessions = [...client.s.activeSessions]
   const cursors = cursorsOf(client)
   const tailing = cursors.filter(isTailing).length
-  const sent = serversOf(client).reduce((sum, server) => sum + server.s.operationCount, 0)
-  const begun = sessions.filter((one) => typeof one.owner === 'symbol' || one.inTransaction())
   return {
-    running: Math.max(begun.length, sent - tailing),
+    running: Math.max(sessionsAtWork(client), commandsOf(client) - tailing),
     waiting: CONNECTING_ON_DEMAND.some((option) => client.s.options[option]) ? 1 : 0,
     held: cursors.length - tailing,
   }
@@ -85,20 +96,27 @@ function workIn(client: MongoClient): Work {
 
 /** The client's own close makes an open change stream emit an error, which ends the process. */
 async function endChangeStreams(client: MongoClient, signal: AbortSignal): Promise<void> {
-  // A stream may resume with a new cursor, and its listener may have begun more work.
   const tailing = () => cursorsOf(client).filter(isTailing)
   if (tailing().length === 0) return
+  const closed = new Set<Cursor>()
+  const limit = performance.now() + GOODBYE_MS
+  // A stream may resume with a new cursor, and its listener may have begun more work.
   await untilIdle(() => {
-    for (const cursor of tailing()) abandon(cursor.close())
-    return tailing().length + workIn(client).running > 0
+    for (const cursor of tailing().filter((one) => !closed.has(one))) {
+      closed.add(cursor)
+      abandon(cursor.close())
+    }
+    // A frozen server answers neither a cursor's read nor the command that ends it.
+    const unanswered = performance.now() > limit ? 2 * tailing().length : 0
+    return sessionsAtWork(client) > 0 || commandsOf(client) > unanswered
   }, signal)
+  if (tailing().length > 0) disconnect(client)
 }
 
-/** The client's own close would wait for a frozen server to abort the open transactions. */
-function force(client: MongoClient): void {
+/** Without this, the client's close would wait for a frozen server to abort its transactions. */
+function disconnect(client: MongoClient): void {
   const inUse = serversOf(client).flatMap(({ pool }) => [...pool.checkedOutConnections])
   client.topology?.close()
   // A change stream ends quietly on an error that says "operation was interrupted".
   for (const connection of inUse) connection.onError(forcedError())
-  abandon(client.close())
 }

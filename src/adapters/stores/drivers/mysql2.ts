@@ -17,6 +17,9 @@ export interface MysqlConnection extends Connection {
   readonly _command: unknown
   readonly _commands: Queue<unknown>
   readonly _closing?: boolean
+  /** Why it was lost, if it was. */
+  readonly _fatalError: Error | null
+  readonly _protocolError: Error | null
   query(sql: string, callback: Callback<{ serverStatus: number }>): unknown
   end(callback: Callback): unknown
 }

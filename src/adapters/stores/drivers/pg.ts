@@ -1,7 +1,7 @@
 import type { AttachContext } from '../../../lifecycle/adapter.js'
 import { pool as pgPool } from '../../backends/pg-pool.js'
 import type { Store, Work } from '../store.js'
-import { type Connection, hangUp } from './connection.js'
+import { type Connection, hangUp, sever } from './connection.js'
 
 export interface PgPool {
   readonly waitingCount: number
@@ -33,6 +33,7 @@ export function pgPools(owner: Owner, context: AttachContext): Omit<Store, 'ping
     work: () => owner.pools().map(workIn),
     close: () => hangUp(connections(), () => owner.close()),
     force() {
+      connections().forEach(sever)
       const signal = AbortSignal.abort()
       for (const pool of owner.pools())
         pgPool.attach(pool as never, context, {}).force?.({ signal })

@@ -1,7 +1,6 @@
 import type { AttachContext } from '../../../lifecycle/adapter.js'
 import { noop } from '../../../lifecycle/async.js'
-import { has, InFlight, wrapMethod } from '../../kit/index.js'
-import { warnUnknown } from '../needs.js'
+import { has, InFlight, warnUnknown, wrapMethod } from '../../kit/index.js'
 import type { Store } from '../store.js'
 import type { Connection } from './connection.js'
 import * as mongodb from './mongodb.js'
@@ -55,7 +54,7 @@ export function storeOf(
     const present = pools.filter((pool) => pool !== undefined)
     const missing = fields.filter((field) => present.some((pool) => !has(pool, field)))
     if (missing.length === 0) return present
-    if (!hasWarned) warnUnknown(context, 'a TypeORM DataSource on a driver', missing)
+    if (!hasWarned) warnUnknown(context, 'a TypeORM DataSource with a driver', missing)
     hasWarned = true
     return []
   }
