@@ -146,6 +146,17 @@ describe('the wait for quiet', () => {
     ])
   })
 
+  it('asks a source that is itself waiting for quiet', async () => {
+    const attach = (_, { quiet }) => ({
+      busy: () => log.length === 0,
+      dispose: () => quiet().then(() => log.push('app')),
+    })
+    const app = { value: {}, adapter: { stage: 'server', attach } }
+    later(30)()
+    await createContainer().register({ app }).dispose()
+    expect(log).to.deep.equal(['stored', 'app'])
+  })
+
   it('begins again after work that was tracked meanwhile', async () => {
     const { container, handle } = await service()
     handle(() => sleep(20).then(() => void container.track(sleep(1).then(later(30)))))

@@ -12,6 +12,7 @@ export class Gate {
   #isShut = true
   #leftMs: number
   #hadLastWait = false
+  readonly #sources: Member[] = []
   /** By name, as an adapter may ask before its `dispose` is called. */
   readonly #parked = new Map<string, (() => void)[]>()
 
@@ -30,6 +31,7 @@ export class Gate {
     const { isSource, stage, attachment } = closing.member
     if (stage === 'telemetry') closing.watch(this.quiet.giveUpOnTelemetry)
     if (!isSource) return
+    this.#sources.push(closing.member)
     // A source that a later stage depends on shuts the gate a second time.
     this.#isShut = true
     // Nothing tells of its requests or jobs, so the last one may end with its hook.
@@ -51,7 +53,10 @@ export class Gate {
   /** All such waits share a third of the deadline, and none runs into the reserve. */
   async wait(deadline: Deadline, open: () => readonly Member[]): Promise<Outcome> {
     const startedAt = deadline.elapsedMs
-    const outcome = await this.quiet.wait(Math.min(this.#leftMs, deadline.beforeReserveMs), open)
+    // A parked source may have clients of its own, as a NestJS app has.
+    const parked = this.#sources.filter((source) => this.isParked(source))
+    const ms = Math.min(this.#leftMs, deadline.beforeReserveMs)
+    const outcome = await this.quiet.wait(ms, () => [...parked, ...open()])
     this.#leftMs -= deadline.elapsedMs - startedAt
     return outcome
   }
