@@ -1,5 +1,8 @@
 import { inspect } from 'node:util'
 
+/** Comparing two words takes the square of their length, and nobody types a longer name. */
+const LONGEST_MISSPELLING = 100
+
 /** A name or a value as a message shows it: strings quoted, on one line, escapes spelt out. */
 export function show(value: unknown): string {
   return inspect(value, { depth: 0, breakLength: Infinity, maxStringLength: 200 })
@@ -24,7 +27,7 @@ export function times(text: string, n: number): string {
 export function suggest(word: string, known: readonly string[]): string {
   let nearest: string | undefined
   let least = Math.max(2, word.length / 3) + 1
-  for (const candidate of known) {
+  for (const candidate of word.length <= LONGEST_MISSPELLING ? known : []) {
     if (Math.abs(candidate.length - word.length) >= least) continue
     const edits = editDistance(word.toLowerCase(), candidate.toLowerCase())
     if (edits < least && edits < word.length) [nearest, least] = [candidate, edits]

@@ -5,8 +5,8 @@ import { anything, checkFields, type Rule } from '../fields.js'
 import type { Adapter, ForceContext } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { hooksOf } from './hooks.js'
-import { assertLegacy, misuse } from './metadata.js'
-import { componentName, parametersOf } from './parameters.js'
+import { isStandard, misuse } from './metadata.js'
+import { componentName, listedParameters, parametersOf } from './parameters.js'
 
 /** The fields of a definition that the class itself does not supply. */
 export interface ComponentOptions<T = unknown> extends Omit<
@@ -34,17 +34,20 @@ const OPTIONS: Record<keyof ComponentOptions, Rule> = {
 export function Component<T>(
   name: Name,
   options: ComponentOptions<T> = {},
-): (target: ComponentClass<NoInfer<T>>) => void {
+): (target: ComponentClass<NoInfer<T>>, context?: { readonly kind: 'class' }) => void {
   if (!isName(name)) {
     throw misuse(`@Component takes a name, as in @Component('db'). It got ${show(name)}.`)
   }
   checkFields(options, OPTIONS, () => `@Component(${show(name)})`)
   return (target, context?: unknown) => {
-    assertLegacy('Component', context)
-    if (context !== undefined) throw misuse(`@Component(${show(name)}) belongs on a class.`)
+    if (isStandard(context) ? context.kind !== 'class' : context !== undefined) {
+      throw misuse(`@Component(${show(name)}) belongs on a class.`)
+    }
+    const parameters = (): readonly (Name | undefined)[] =>
+      context ? listedParameters(target, options.dependsOn ?? []) : parametersOf(target)
     componentName.set(target, name)
     Object.defineProperty(target, COMPONENT_CLASS, {
-      value: () => [name, definitionOf(target, options)],
+      value: () => [name, definitionOf(target, options, parameters())],
     })
   }
 }
@@ -52,11 +55,11 @@ export function Component<T>(
 function definitionOf<T>(
   target: ComponentClass<T>,
   options: ComponentOptions<T>,
+  parameters: readonly (Name | undefined)[],
 ): Definition<T, Record<Name, unknown>> {
-  const parameters = parametersOf(target)
   return {
     ...options,
-    ...hooksOf(target.prototype as object),
+    ...hooksOf(target),
     dependsOn: [...new Set([...parameters.filter(isName), ...(options.dependsOn ?? [])])],
     create: (deps) =>
       Reflect.construct(

@@ -1,16 +1,27 @@
 import type { Definition, Name } from '../container/definition-types.js'
 import type { DisposeContext, StartContext } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
-import { assertLegacy, lineage, Metadata, misuse } from './metadata.js'
+import { isStandard, lineage, Metadata, misuse, standardMetadataOf } from './metadata.js'
 
-type HookDecorator<Context> = <Method extends (context: Context) => unknown>(
-  prototype: object,
-  key: Name,
-  descriptor: TypedPropertyDescriptor<Method>,
-) => void
+/** The first signature is that of `experimentalDecorators`, and the second the standard one. */
+interface HookDecorator<Context> {
+  <Method extends (context: Context) => unknown>(
+    prototype: object,
+    key: Name,
+    descriptor: TypedPropertyDescriptor<Method>,
+  ): void
+  (method: (context: Context) => unknown, context: { kind: 'method'; static: false }): void
+}
 
-const startMethods = new Metadata<Name[]>('winddown:start')
-const disposeMethods = new Metadata<Name[]>('winddown:dispose')
+interface Method {
+  /** What an override has in common with it. A private method has none. */
+  readonly id: unknown
+  /** Finds it on an instance, so that an override or a wrapper is what gets called. */
+  readonly get: (instance: unknown) => (context: object) => unknown
+}
+
+const startMethods = new Metadata<Method[]>('winddown:start')
+const disposeMethods = new Metadata<Method[]>('winddown:dispose')
 
 /** Makes a method part of the component's `start`. A base class's methods run first. */
 export const OnStart = hookDecorator<StartContext>('OnStart', startMethods)
@@ -20,59 +31,75 @@ export const OnDispose = hookDecorator<DisposeContext>('OnDispose', disposeMetho
 
 function hookDecorator<Context>(
   decorator: string,
-  methods: Metadata<Name[]>,
+  methods: Metadata<Method[]>,
 ): () => HookDecorator<Context> {
+  const misplaced = (key: unknown): Error =>
+    misuse(`@${decorator}() belongs on an instance method, which ${show(key)} is not.`)
+  const add = (holder: object, method: Method): void =>
+    methods.set(holder, [...(methods.get(holder) ?? []), method])
+
+  const decorate = (target: object, key: unknown, descriptor?: PropertyDescriptor): void => {
+    if (isStandard(key)) {
+      if (key.kind !== 'method' || key.static) throw misplaced(key.name)
+      const get = key.access.get as Method['get']
+      return add(key.metadata!, { id: key.private ? get : key.name, get })
+    }
+    if (typeof target === 'function' || typeof descriptor?.value !== 'function')
+      throw misplaced(key)
+    add(target, { id: key, get: (instance) => (instance as Record<Name, never>)[key as Name]! })
+  }
   return (...stray: unknown[]) => {
     // Where nothing checks types, the method would otherwise never be called.
     if (stray.length > 0) throw misuse(`Write @${decorator}(), with empty parentheses.`)
-    return (prototype, key, descriptor) => {
-      assertLegacy(decorator, key)
-      if (typeof prototype === 'function' || typeof descriptor?.value !== 'function') {
-        throw misuse(`@${decorator}() belongs on an instance method, which ${show(key)} is not.`)
-      }
-      methods.set(prototype, [...(methods.get(prototype) ?? []), key])
-    }
+    return decorate
   }
 }
 
 /** The hooks that call the decorated methods. One that is overridden is still called once. */
-export function hooksOf(prototype: object): Pick<Definition, 'start' | 'dispose'> {
-  const baseFirst = lineage(prototype).reverse()
-  const keysOf = (methods: Metadata<Name[]>): Name[][] => {
-    const seen = new Set<Name>()
-    return baseFirst.map(
-      (each) => methods.get(each)?.filter((key) => !seen.has(key) && seen.add(key)) ?? [],
-    )
+export function hooksOf(target: Function): Pick<Definition, 'start' | 'dispose'> {
+  const baseFirst = lineage(target.prototype as object).reverse()
+  const byClass = (methods: Metadata<Method[]>): Method[][] => {
+    const seen = new Set<unknown>()
+    return baseFirst.map((prototype) => {
+      const marked =
+        methods.get(prototype) ??
+        methods.get(standardMetadataOf(prototype.constructor) ?? prototype)
+      return marked?.filter(({ id }) => !seen.has(id) && seen.add(id)) ?? []
+    })
   }
   return {
-    start: hookOf(keysOf(startMethods).flat(), start),
-    dispose: hookOf(keysOf(disposeMethods).reverse().flat(), dispose),
+    start: hookOf(byClass(startMethods).flat(), start),
+    dispose: hookOf(byClass(disposeMethods).reverse().flat(), dispose),
   }
 }
 
 /** A lone method is called as it is, so that a synchronous one costs a request no timer. */
 function hookOf<Context extends object>(
-  keys: Name[],
-  callAll: (instance: unknown, keys: Name[], context: Context) => Promise<void>,
+  methods: Method[],
+  callAll: (instance: unknown, methods: Method[], context: Context) => Promise<void>,
 ): ((instance: unknown, context: Context) => unknown) | undefined {
-  if (keys.length === 0) return undefined
-  if (keys.length === 1) return (instance, context) => call(instance, keys[0]!, context)
-  return (instance, context) => callAll(instance, keys, context)
+  if (methods.length === 0) return undefined
+  if (methods.length === 1) return (instance, context) => call(instance, methods[0]!, context)
+  return (instance, context) => callAll(instance, methods, context)
 }
 
-async function start(instance: unknown, keys: Name[], context: StartContext): Promise<void> {
-  for (const key of keys) {
+async function start(instance: unknown, methods: Method[], context: StartContext): Promise<void> {
+  for (const method of methods) {
     context.signal.throwIfAborted()
-    await call(instance, key, context)
+    await call(instance, method, context)
   }
 }
 
 /** A method that fails does not keep the others from letting go of what they hold. */
-async function dispose(instance: unknown, keys: Name[], context: DisposeContext): Promise<void> {
+async function dispose(
+  instance: unknown,
+  methods: Method[],
+  context: DisposeContext,
+): Promise<void> {
   const errors: unknown[] = []
-  for (const key of keys) {
+  for (const method of methods) {
     try {
-      await call(instance, key, context)
+      await call(instance, method, context)
     } catch (error) {
       errors.push(error)
     }
@@ -81,6 +108,6 @@ async function dispose(instance: unknown, keys: Name[], context: DisposeContext)
   if (errors.length > 1) throw new AggregateError(errors, 'Several @OnDispose() methods failed.')
 }
 
-function call(instance: unknown, key: Name, context: object): unknown {
-  return (instance as Record<Name, (context: object) => unknown>)[key]!(context)
+function call(instance: unknown, method: Method, context: object): unknown {
+  return method.get(instance).call(instance, context)
 }

@@ -2,6 +2,9 @@
 import 'reflect-metadata'
 import { WinddownError } from '../errors.js'
 
+// Node has no `Symbol.metadata` yet, and without one tsc gives standard decorators no metadata.
+const METADATA = ((Symbol as { metadata?: symbol }).metadata ??= Symbol.for('Symbol.metadata'))
+
 /** A fact that a decorator keeps about one class or prototype, and that no subclass inherits. */
 export class Metadata<T> {
   constructor(private readonly key: string) {}
@@ -26,10 +29,11 @@ export function misuse(problem: string): Error {
 }
 
 /** A standard decorator is handed a context where a legacy one is handed a key, or nothing. */
-export function assertLegacy(decorator: string, second: unknown): void {
-  if (typeof second !== 'object') return
-  throw misuse(
-    `@${decorator} was compiled as a standard decorator, and those cannot inject parameters. ` +
-      'Set "experimentalDecorators": true in the tsconfig.json that covers this file.',
-  )
+export function isStandard(second: unknown): second is DecoratorContext {
+  return typeof second === 'object'
+}
+
+/** The object that the standard decorators of `target`, and of no base class, were handed. */
+export function standardMetadataOf(target: Function): object | undefined {
+  return Object.hasOwn(target, METADATA) ? (Reflect.get(target, METADATA) as object) : undefined
 }

@@ -1,7 +1,7 @@
 import type { Name } from '../container/definition-types.js'
 import { isName } from '../container/definition.js'
-import { show } from '../text.js'
-import { assertLegacy, lineage, Metadata, misuse } from './metadata.js'
+import { count, show } from '../text.js'
+import { isStandard, lineage, Metadata, misuse } from './metadata.js'
 
 export const componentName = new Metadata<Name>('winddown:name')
 const injectedNames = new Metadata<(Name | undefined)[]>('winddown:inject')
@@ -13,7 +13,12 @@ export function Inject(name: Name): (target: object, key: undefined, index: numb
     throw misuse(`@Inject takes a name, as in @Inject('db'). It got ${show(name)}.`)
   }
   return (target, key: unknown, index) => {
-    assertLegacy('Inject', key)
+    if (isStandard(key)) {
+      throw misuse(
+        `@Inject(${show(name)}) was compiled as a standard decorator, and those cannot mark a parameter. ` +
+          `List the names in @Component's dependsOn, or set "experimentalDecorators": true in tsconfig.json.`,
+      )
+    }
     if (key !== undefined) {
       throw misuse(
         `@Inject(${show(name)}) belongs on a constructor parameter, not on ${show(key)}.`,
@@ -43,6 +48,16 @@ export function parametersOf(target: Function): (Name | undefined)[] {
   return names.slice(0, names.findLastIndex(isName) + 1)
 }
 
+/** Standard decorators cannot mark a parameter, so the constructor gets `dependsOn` in order. */
+export function listedParameters(target: Function, dependsOn: readonly Name[]): readonly Name[] {
+  const length = lineage(target).find(hasOwnConstructor)?.length ?? 0
+  if (length <= dependsOn.length) return dependsOn
+  throw misuse(
+    `Component ${show(componentName.get(target))}: its constructor takes ${count(length, 'parameter')}, but its ` +
+      `dependsOn has ${count(dependsOn.length, 'name')}. With standard decorators, list one for each, in order.`,
+  )
+}
+
 /** Only its source tells a class that inherits its constructor from one that takes nothing. */
 function hasOwnConstructor(target: object): boolean {
   if (injectedNames.get(target)) return true
@@ -57,15 +72,15 @@ function hasOwnConstructor(target: object): boolean {
 
 function whyUnknown(owner: Function, index: number): string {
   const types = emittedTypes.get(owner)
-  const mend = "Put @Inject('name') on the parameter"
+  const fix = "Put @Inject('name') on the parameter"
   if (!types) {
     return componentName.get(owner) !== undefined || injectedNames.get(owner)
       ? 'The compiler emitted no types: tsx and esbuild never do, and tsc needs ' +
-          `"emitDecoratorMetadata". ${mend}.`
-      : `${owner.name} has no decorator. ${mend}, or give the subclass a constructor of its own.`
+          `"emitDecoratorMetadata". ${fix}.`
+      : `${owner.name} has no decorator. ${fix}, or give the subclass a constructor of its own.`
   }
   const type = types[index]
   return typeof type === 'function' && type !== Object
-    ? `Its type, ${type.name}, has no @Component. ${mend}.`
-    : `Its type is an interface, a union, or a class caught in a circular import. ${mend}.`
+    ? `Its type, ${type.name}, has no @Component. ${fix}.`
+    : `Its type is an interface, a union, or a class caught in a circular import. ${fix}.`
 }

@@ -11,6 +11,7 @@ import { Component, Inject, OnDispose, OnStart } from 'winddown/decorators'
 
 const root = join(import.meta.dirname, '../..')
 const fixtures = join(import.meta.dirname, 'fixtures')
+const standard = join(fixtures, 'standard')
 const require = createRequire(import.meta.url)
 const node = (...args) => promisify(execFile)(process.execPath, args, { cwd: root })
 const tsc = (...args) => node('node_modules/typescript/bin/tsc', '-p', fixtures, ...args)
@@ -140,21 +141,54 @@ describe('winddown/decorators', () => {
     })
   }
 
-  describe('compiled as standard decorators', () => {
-    const uses = {
-      Component: "@Component('a') class A {}",
-      OnStart: 'class A { @OnStart() open() {} }',
-      Inject: "class A { @Inject('b') b }",
-    }
-    for (const [name, use] of Object.entries(uses)) {
-      it(`@${name} names the compiler option to set`, async () => {
-        const source = `import { ${name} } from 'winddown/decorators'; ${use}`
-        const { code } = await transform(source, { loader: 'ts', format: 'cjs', target: 'node20' })
-        await writeFile(join(scratch, `${name}.js`), code)
-        expect(() => require(join(scratch, name))).to.throw('"experimentalDecorators": true')
+  const STANDARD_COMPILERS = {
+    tsc: (outDir) => node('node_modules/typescript/bin/tsc', '-p', standard, '--outDir', outDir),
+    esbuild: (outdir) =>
+      build({ entryPoints: [join(standard, '*.ts')], outdir, format: 'cjs', target: 'node20' }),
+  }
+  for (const [compiler, compile] of Object.entries(STANDARD_COMPILERS)) {
+    describe(`compiled as standard decorators by ${compiler}`, () => {
+      let app
+
+      before(async () => {
+        await compile(join(scratch, `standard ${compiler}`))
+        app = require(join(scratch, `standard ${compiler}`, 'shop'))
       })
-    }
-  })
+
+      it('passes dependsOn in order, and calls inherited, wrapped and private hooks', async () => {
+        await container.register(app.Clock).register(app.Db).register(app.Orders).start()
+        const { orders, db, clock } = container.cradle
+        expect(orders).to.include({ db, clock })
+        await container.dispose({ reason: 'deploy' })
+        expect(log).to.deep.equal([
+          'open db',
+          'migrate',
+          'wrapped',
+          'flush deploy',
+          'unlock',
+          'close',
+        ])
+      })
+
+      it('refuses a constructor that takes more than dependsOn names', () => {
+        expectRefused(app.Forgetful, 'takes 2 parameters, but its dependsOn has 1 name')
+      })
+    })
+  }
+
+  const misuses = {
+    'class A { @OnStart() static open() {} }': 'belongs on an instance method',
+    "class A { @Component('a') open() {} }": 'belongs on a class',
+    "class A { @Inject('b') b }": "List the names in @Component's dependsOn",
+  }
+  for (const [index, [use, message]] of Object.entries(misuses).entries()) {
+    it(`refuses the standard ${use}`, async () => {
+      const source = `import { Component, Inject, OnStart } from 'winddown/decorators'; ${use}`
+      const { code } = await transform(source, { loader: 'ts', format: 'cjs', target: 'node20' })
+      await writeFile(join(scratch, `misuse${index}.js`), code)
+      expect(() => require(join(scratch, `misuse${index}`))).to.throw(message)
+    })
+  }
 
   describe('applied by hand', () => {
     function decorate(target, decorator, options) {
