@@ -11,6 +11,9 @@ export const aDuration: Rule = (value) =>
     ? undefined
     : `a number of milliseconds from 0 to ${LONGEST_TIMEOUT_MS}`
 
+export const aLimit: Rule = (value) =>
+  value === Infinity || !aDuration(value) ? undefined : `${aDuration(value)}, or Infinity`
+
 export const aFunction: Rule = (value) => (typeof value === 'function' ? undefined : 'a function')
 
 export const aBoolean: Rule = (value) => (typeof value === 'boolean' ? undefined : 'true or false')
@@ -43,7 +46,7 @@ export function checkFields(
     const value = (fields as Record<string, unknown>)[key]
     const expected = value === undefined ? undefined : rule(value)
     if (expected !== undefined) {
-      const code = rule === aDuration ? 'INVALID_DURATION' : 'INVALID_FIELD'
+      const code = rule === aDuration || rule === aLimit ? 'INVALID_DURATION' : 'INVALID_FIELD'
       throw new WinddownError(code, `${owner()}: ${key} must be ${expected}, got ${show(value)}.`)
     }
   }

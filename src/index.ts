@@ -5,7 +5,7 @@ export { createContainer } from './awilix/container.js'
 export { define } from './awilix/define.js'
 export { toMermaid } from './awilix/diagram.js'
 export type { Container, Scope } from './awilix/types.js'
-export type { Definition } from './container/definition-types.js'
+export type { Definition, Retry } from './container/definition-types.js'
 export type { ContainerOptions, DisposeOptions } from './container/options.js'
 export { WinddownError, type ErrorCode } from './errors.js'
 export type { Stage } from './graph/stages.js'
@@ -16,11 +16,15 @@ export type {
   CheckContext,
   DisposeContext,
   ForceContext,
+  RunContext,
   StartContext,
+  Track,
 } from './lifecycle/adapter.js'
 export type { Events } from './lifecycle/events.js'
+export type { HealthReport } from './lifecycle/health.js'
 export type { State } from './lifecycle/lifecycle.js'
-export { ShutdownError, type ComponentReport, type ShutdownReport } from './lifecycle/report.js'
+export { ShutdownError } from './lifecycle/report.js'
+export type { ComponentReport, ShutdownReport, StartReport } from './lifecycle/report.js'
 export { StartError } from './lifecycle/startup.js'
 export type { HookTrace } from './lifecycle/tracing.js'
 export { gracefulShutdown, registerGracefulShutdown } from './process/one-call.js'

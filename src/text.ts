@@ -8,6 +8,10 @@ export function show(value: unknown): string {
   return inspect(value, { depth: 0, breakLength: Infinity, maxStringLength: 200 })
 }
 
+export function messageOf(error: unknown): string {
+  return (error as Error | undefined)?.message || show(error)
+}
+
 export function count(n: number, noun: string): string {
   return `${n} ${noun}${n === 1 ? '' : 's'}`
 }

@@ -29,6 +29,11 @@ export function createContainer<Cradle extends object = {}>(
     get report() {
       return lifecycle.report
     },
+    get startReport() {
+      return lifecycle.startReport
+    },
+    health: () => lifecycle.health.report(),
+    fail: (error: unknown) => lifecycle.fail(error),
     override(name: Name, fields: Definition) {
       override(scope, name, fields)
       return container

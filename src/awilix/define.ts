@@ -13,6 +13,13 @@ export function define<
   Deps = Record<Injected, unknown>,
 >(
   definition: NamedDefinition<Made, Value, Deps, Injected, Others, unknown>,
-): NoInfer<Definition<Settled<Made> | Value, Deps, Injected, Others>> {
+): NoInfer<
+  Definition<
+    [Made | Value] extends [never] ? unknown : Settled<Made> | Value,
+    Deps,
+    Injected,
+    Others
+  >
+> {
   return definition as never
 }

@@ -3,8 +3,9 @@
 import type { AwilixContainer, InferCradleFromResolvers, Resolver } from 'awilix'
 import type { DisposeOptions } from '../container/options.js'
 import type { Events, Listener } from '../lifecycle/events.js'
+import type { HealthReport } from '../lifecycle/health.js'
 import type { State } from '../lifecycle/lifecycle.js'
-import type { ShutdownReport } from '../lifecycle/report.js'
+import type { ShutdownReport, StartReport } from '../lifecycle/report.js'
 import type { ComponentClass, Definition, Name, Settled } from '../container/definition-types.js'
 import type { Added, Definitions, DepsOf, Expected, NamedDefinition, With } from './inference.js'
 
@@ -69,6 +70,12 @@ export interface Container<out Cradle extends object = {}> extends Common<Cradle
   readonly stopping: AbortSignal
   /** Set once the container has stopped. */
   readonly report: ShutdownReport | undefined
+  /** Set once a `start()` has ended, for better or worse. */
+  readonly startReport: StartReport | undefined
+  /** Runs the components' checks, unless they ran within the last second. */
+  health(this: void): Promise<HealthReport>
+  /** Begins a shutdown that is not ok, and that names `error` as its cause. */
+  fail(this: void, error: unknown): void
   /** Changes some fields of a definition that is not built yet, and keeps the others. */
   override<N extends keyof Cradle, Injected extends keyof Cradle = keyof Cradle, Known = Cradle>(
     this: void,

@@ -16,9 +16,18 @@ class Attempt extends Call<Slot> implements Task {
 
   interrupt(): void {
     // A request's own components have no part in the start-up.
-    if (this.owner.owner.parent) return
+    const { owner, timeoutMs } = this.owner
+    if (owner.parent) return
     this.#isInterrupted = true
     this.abort()
+    if (timeoutMs !== undefined) setTimeout(() => this.#giveUp(), timeoutMs).unref()
+  }
+
+  #giveUp(): void {
+    const { work, teardown, report } = this.owner.owner.root.lifecycle
+    if (report || !work.tasks.has(this)) return
+    teardown!.giveUpOn(this.describe())
+    work.delete(this)
   }
 }
 
@@ -31,12 +40,13 @@ export function attempt(
   const { lifecycle } = slot.owner.root
   const { work, stopping, track } = lifecycle
   const call = new Attempt(slot, name, work)
+  if (slot.progress) slot.progress.hook = name
   let outcome: Promise<unknown> | undefined
   try {
     const result = call.run(hook, { signal: undefined, stopping, track })
     // An instance may have a `then` and be no promise, as Fastify's does.
     if (!(name === 'create' ? isPromiseLike : isThenable)(result)) return result
-    outcome = awaitHookOf(slot.component, result as PromiseLike<unknown>)
+    outcome = awaitHookOf(slot.component, result)
     slot.owner.waitFor(call, outcome)
     return outcome
   } finally {

@@ -10,14 +10,29 @@ import type { Scope, Slot } from './scope.js'
 /** Closes a scope or the container. A hook cannot wait for a teardown that is waiting for it. */
 export function dispose(scope: Scope, options: StopOptions): Promise<void> {
   const isInHook = isInCloseHook(scope)
-  const outcome = scope.parent ? closeScope(scope, options) : scope.root.lifecycle.dispose(options)
+  const outcome = scope.parent ? closeScope(scope, options) : closeContainer(scope, options)
   if (!isInHook) return outcome
   outcome.catch(noop)
   return Promise.resolve()
 }
 
+function closeContainer(scope: Scope, options: StopOptions): Promise<void> {
+  const awaited = scope
+    .slots()
+    .filter(({ loop, state }) => loop ?? (state === 'creating' || state === 'starting'))
+  const outcome = scope.root.lifecycle.dispose(options)
+  return awaited.length > 0 ? unlessAwaitedBy(awaited, outcome) : outcome
+}
+
 function closeScope(scope: Scope, { reason, serial = false }: StopOptions): Promise<void> {
-  if (scope.teardown) return join(scope)
+  if (scope.teardown) {
+    const closing = scope.slots().filter(({ state }) => state === 'closing')
+    // A hook that calls this before its first `await` comes even before the outcome is known.
+    return unlessAwaitedBy(
+      closing,
+      Promise.resolve().then(() => scope.outcome),
+    )
+  }
   if (!scope.closers && !scope.work) {
     scope.isClosed = true
     return Promise.resolve()
@@ -35,10 +50,9 @@ function closeScope(scope: Scope, { reason, serial = false }: StopOptions): Prom
   return (scope.outcome = scope.teardown.run())
 }
 
-/** A later call shares the first one's outcome, unless a hook that is still running awaits it. */
-async function join(scope: Scope): Promise<void> {
-  const running = scope.slots().filter(({ state }) => state === 'closing')
-  if (running.length === 0 || !(await findAwaiter(running))) await scope.outcome
+async function unlessAwaitedBy(suspects: readonly Slot[], outcome: Promise<void>): Promise<void> {
+  outcome.catch(noop)
+  if (!(await findAwaiter(suspects))) await outcome
 }
 
 function isInCloseHook(scope: Scope): boolean {

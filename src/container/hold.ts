@@ -1,5 +1,5 @@
 import { WinddownError } from '../errors.js'
-import type { Adapter, Attachment } from '../lifecycle/adapter.js'
+import type { Adapter, AttachContext, Attachment } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { declaresClose } from './component.js'
 import type { Deps } from './definition-types.js'
@@ -17,7 +17,7 @@ export function hold(slot: Slot, instance: unknown, deps?: Deps): void {
     slot.attachment = attach(slot, adapter)
   } catch (error) {
     slot.refusal = { error }
-    slot.isCloser = closesItself || !!dispose
+    slot.ownsInstance = closesItself || !!dispose
     throw error
   }
 }
@@ -33,8 +33,8 @@ export function claim(slot: Slot): boolean {
   const rival = closers.get(key)
   if (rival && !takesOver(slot, rival)) return false
 
-  if (rival) rival.isCloser = false
-  slot.isCloser = true
+  if (rival) rival.ownsInstance = false
+  slot.ownsInstance = true
   closers.set(key, slot)
   if (!owner.parent) slot.stage ??= isServer(instance) ? 'server' : undefined
   else if (!owner.isStopped) root.openScopes.hold(owner, component.definition !== undefined)
@@ -63,14 +63,32 @@ function isServer(instance: unknown): boolean {
   return instance instanceof Server || ('inject' in app && app.server instanceof Server)
 }
 
-function attach({ label, instance, owner }: Slot, adapter: Adapter<unknown>): Attachment {
-  const attachment = adapter.attach(instance, owner.root.lifecycle.attachContext(label))
+function attach(slot: Slot, adapter: Adapter<unknown>): Attachment {
+  const { label, instance } = slot
+  const attachment = adapter.attach(instance, contextOf(slot))
   if (typeof (attachment as Attachment | undefined)?.dispose === 'function') return attachment
   throw new WinddownError(
     'INVALID_FIELD',
     `Component ${show(label)}: its adapter's attach() must return { dispose }, ` +
       `got ${show(attachment)}.`,
   )
+}
+
+function contextOf(slot: Slot): AttachContext {
+  const { owner, instance, age, component } = slot
+  const context = owner.root.lifecycle.attachContext(slot.label)
+  // What belongs to one request neither fails the container nor waits for the other requests.
+  if (owner.parent) {
+    return { ...context, fail: (error) => context.warn('failed', error), quiet: async () => {} }
+  }
+  const fail = (error: unknown): void => {
+    // The instance of an earlier try has been closed, and the death of this one's fails only its try.
+    if (slot.age !== age || slot.instance !== instance) return
+    if (slot.readying && component.definition!.retry && !component.isConstant)
+      slot.refusal ??= { error }
+    else context.fail(error)
+  }
+  return { ...context, fail }
 }
 
 function isAmong(deps: Deps, instance: unknown): boolean {

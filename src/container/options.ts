@@ -4,7 +4,7 @@ import {
   InjectionMode,
 } from 'awilix'
 import { WinddownError } from '../errors.js'
-import { aBoolean, aDuration, aFunction, checkFields, oneOf, type Rule } from '../fields.js'
+import { aBoolean, aDuration, aFunction, aLimit, checkFields, oneOf, type Rule } from '../fields.js'
 import { DEFAULT_QUIET_MS, DEFAULT_TIMEOUT_MS, type Limits } from '../lifecycle/deadline.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import type { Logger } from '../report/logger.js'
@@ -18,6 +18,8 @@ export interface ContainerOptions extends AwilixOptions {
   drainDelayMs?: number
   /** How long after the last request or job a timer is waited for. 0: no wait for quiet. Default: 1,000. */
   quietMs?: number
+  /** How long `start()` may take, or `Infinity`. Default: 120,000. */
+  startTimeoutMs?: number
   /** A pino- or console-shaped logger, or `false` for none. */
   logger?: Logger | false
 }
@@ -37,6 +39,7 @@ export const CONTAINER_OPTIONS: Record<keyof ContainerOptions, Rule> = {
   reserveMs: aDuration,
   drainDelayMs: aDuration,
   quietMs: aDuration,
+  startTimeoutMs: aLimit,
   logger: aLogger,
   injectionMode: oneOf(Object.values(InjectionMode)),
   strict: aBoolean,
@@ -57,7 +60,8 @@ export function readLimits(options: ContainerOptions): Limits {
         `(${drainDelayMs}) and reserveMs (${reserveMs}). Raise it above their sum.`,
     )
   }
-  return { timeoutMs, reserveMs, drainDelayMs, quietMs: options.quietMs ?? DEFAULT_QUIET_MS }
+  const { quietMs = DEFAULT_QUIET_MS, startTimeoutMs = 120_000 } = options
+  return { timeoutMs, reserveMs, drainDelayMs, quietMs, startTimeoutMs }
 }
 
 export function readDisposeOptions(options: DisposeOptions | undefined): StopOptions {

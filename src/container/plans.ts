@@ -44,7 +44,7 @@ export function graphOf(slots: readonly Slot[], keep?: (slot: Slot) => boolean):
     if (!(shared ??= new Map()).get(from)?.push(to)) shared.set(from, [to])
   }
   for (const slot of slots) {
-    const closer = slot.isCloser ? undefined : slot.owner.closers?.get(slot.instance)
+    const closer = slot.ownsInstance ? undefined : slot.owner.closers?.get(slot.instance)
     if (!closer || closer === slot) continue
     share(slot, closer)
     for (const edge of edgesOf(slot)) if (edge.instance !== slot.instance) share(closer, edge)

@@ -3,13 +3,16 @@
 import { isPromise } from 'node:util/types'
 import { refusingCycles } from '../graph/cycles.js'
 import { reachable } from '../graph/graph.js'
-import { deferred, noop, type Step } from '../lifecycle/async.js'
+import { andThen, deferred, noop, type Step } from '../lifecycle/async.js'
+import { Progress } from '../lifecycle/progress.js'
 import { attempt } from './attempt.js'
 import type { Deps } from './definition-types.js'
 import { edgesOf, isTransient, needsOf } from './edges.js'
 import { callCreate, create } from './factories.js'
 import { hiddenNeed, NotReadyError, tooLate } from './mistakes.js'
 import { assertBuildable, supplyNeed } from './resolve.js'
+import { discard, withRetries } from './retry.js'
+import { beginRunning } from './running.js'
 import type { Slot } from './scope.js'
 
 export type OnFailure = (slot: Slot, error: unknown) => void
@@ -38,7 +41,7 @@ export function makeWhenReady(slot: Slot): unknown {
     assertBuildable(slot, needs)
     return callCreate(slot, deps)
   }
-  return gatherReady(slot, needs, deps)?.then(make) ?? make()
+  return andThen(gatherReady(slot, needs, deps), make)
 }
 
 /** An awilix resolver only builds the definitions that it reads. This starts those below `slots`. */
@@ -51,8 +54,8 @@ export function startHidden(slots: readonly Slot[], dependent?: Slot): Step {
   return undefined
 }
 
-function isUnready({ component, state, closing }: Slot): boolean {
-  return state !== 'ready' && !closing && !!component.definition
+function isUnready({ component, state, closing, readying }: Slot): boolean {
+  return state !== 'ready' && !!component.definition && (!closing || !!readying)
 }
 
 function whenReady(slots: readonly Slot[]): Step {
@@ -65,33 +68,39 @@ function whenReady(slots: readonly Slot[]): Step {
 async function bringUp(slot: Slot, onFailure: OnFailure | undefined): Promise<void> {
   const { promise, resolve, reject } = deferred()
   slot.readying = promise
-  let announceEnd: ((outcome?: { error: unknown }) => void) | undefined
+  let isNew = false
   try {
     const needs = needsOf(slot)
     const waiting = whenReady(needs)
     if (waiting) await waiting
     if (!isTransient(slot)) {
       assertUninterrupted(slot)
-      if (!slot.owner.parent) announceEnd = slot.owner.root.lifecycle.announce(slot.label)
-      // A `resolve` has begun the build, possibly further down this very call stack.
-      if (slot.state === 'creating') await slot.arriving
-      const building = build(slot, needs)
-      if (building) await building
-      const starting = start(slot)
-      if (starting) await starting
+      const { parent, root } = slot.owner
+      if (!parent) slot.progress = new Progress(slot.label, root.lifecycle.events)
+      isNew = slot.state === 'empty'
+      const trying = withRetries(slot, isNew, () => buildAndStart(slot, needs))
+      if (trying) await trying
       if (!slot.closing) slot.state = 'ready'
+      slot.progress?.end()
+      if (!parent) beginRunning(slot)
     }
     slot.readying = undefined
-    announceEnd?.()
     resolve()
   } catch (error) {
-    if (slot.state === 'starting') slot.state = 'built'
-    announceEnd?.({ error })
+    if (slot.progress?.status === 'waiting') slot.progress.end({ error })
     onFailure?.(slot, error)
-    // Only later may it be tried again: the dependents that follow it in order must fail with it.
-    promise.catch(() => (slot.readying = undefined))
+    await discard(slot, isNew)
+    slot.readying = undefined
+    promise.catch(noop)
     reject(error)
   }
+}
+
+function buildAndStart(slot: Slot, needs: readonly Slot[]): Step {
+  // A `resolve` has begun the build, possibly further down this very call stack.
+  if (slot.state === 'creating')
+    return Promise.resolve(slot.arriving).then(() => buildAndStart(slot, needs))
+  return andThen(build(slot, needs), () => start(slot))
 }
 
 function build(slot: Slot, needs: readonly Slot[]): Step {
@@ -106,12 +115,15 @@ function build(slot: Slot, needs: readonly Slot[]): Step {
     create(slot, needs, deps)
     return slot.arriving
   }
-  return gatherReady(slot, needs, deps)?.then(createIfDue) ?? createIfDue()
+  return andThen(gatherReady(slot, needs, deps), createIfDue)
 }
 
 /** Runs the definition's `start`, and then its adapter's `ready`. */
 function start(slot: Slot): Step {
-  if (slot.refusal) throw slot.refusal.error
+  const assertAccepted = (): undefined => {
+    if (slot.refusal) throw slot.refusal.error
+  }
+  assertAccepted()
   const { instance, attachment } = slot
   const definition = slot.component.definition!
   slot.registration.isUsed = true
@@ -122,11 +134,13 @@ function start(slot: Slot): Step {
     const result = attempt(slot, name, hook)
     return result instanceof Promise ? result : undefined
   }
-  const started =
-    definition.start && run('start', (context) => definition.start!(instance, context))
-  if (!slot.isCloser || !attachment?.ready) return started
-  const runReady = (): Step => run('ready', (context) => attachment.ready!(context))
-  return started ? started.then(runReady) : runReady()
+  const { start: startHook } = definition
+  const readyHook = slot.ownsInstance ? attachment?.ready?.bind(attachment) : undefined
+  const started = startHook && run('start', (context) => startHook(instance, context))
+  return andThen(
+    andThen(started, () => readyHook && run('ready', readyHook)),
+    assertAccepted,
+  )
 }
 
 /** Fills `deps` for a slot whose declared needs are ready, with all async ones under way at once. */
@@ -150,7 +164,7 @@ function gatherReady(slot: Slot, needs: readonly Slot[], deps: Deps): Step {
     slot.learnt || needs.some(mayHideNeeds)
       ? startHidden([...needs, ...(slot.learnt ?? [])], slot)
       : undefined
-  return waits ? Promise.all(waits).then(startTheRest) : startTheRest()
+  return andThen(waits && Promise.all(waits), startTheRest)
 }
 
 function obtain(slot: Slot, need: Slot): unknown {

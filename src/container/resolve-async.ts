@@ -1,6 +1,7 @@
 import { isPromise } from 'node:util/types'
 import { cycleError } from '../graph/cycles.js'
 import { pathTo, reachable } from '../graph/graph.js'
+import { andThen } from '../lifecycle/async.js'
 import { findAwaiter } from '../lifecycle/awaiters.js'
 import { Call } from '../lifecycle/call.js'
 import type { Task } from '../lifecycle/work.js'
@@ -19,12 +20,13 @@ export async function resolveAsync(scope: Scope, name: Name): Promise<unknown> {
   if (reader) learn(reader, slot)
   const isSuspect = mayBeInHook(scope)
 
-  const readying = ready([slot])
-  const instance = readying ? readying.then(() => deliver(scope, slot)) : deliver(scope, slot)
+  const instance = andThen(ready([slot]), () => deliver(scope, slot))
   if (!isPromise(instance)) return instance
   const task: Task = {
     describe: () => `resolveAsync(${show(name)})`,
     holdsSource: (source) => reaches(slot, source),
+    // No further hook of the container's begins, and each that is running counts by itself.
+    interrupt: () => scope.parent ?? scope.root.lifecycle.work.delete(task),
   }
   scope.waitFor(task, instance)
   if (isSuspect) await refuseDeadlock([slot])
@@ -50,7 +52,7 @@ function deliver(scope: Scope, slot: Slot): unknown {
     return isTransient(slot) ? makeWhenReady(slot) : supply(scope, slot, undefined)
   }
   const whenStarted = (value: unknown): unknown =>
-    (slot.learnt && startHidden([slot])?.then(() => value)) ?? value
+    andThen(slot.learnt && startHidden([slot]), () => value)
   const value = supply(scope, slot, slot)
   return isPromise(value) ? value.then(whenStarted) : whenStarted(value)
 }

@@ -2,7 +2,7 @@ import { refusingCycles } from '../graph/cycles.js'
 import { type Graph, pathTo } from '../graph/graph.js'
 import { startStages } from '../graph/order.js'
 import { noop } from '../lifecycle/async.js'
-import { StartError } from '../lifecycle/startup.js'
+import { Progress } from '../lifecycle/progress.js'
 import { declaresClose } from './component.js'
 import type { Name } from './definition-types.js'
 import { needsOf } from './edges.js'
@@ -24,15 +24,14 @@ export async function start(root: Root, names: readonly Name[]): Promise<void> {
   for (const { registration } of graph.nodes) registration.isUsed = true
   const isSuspect = mayBeInHook(scope)
 
-  const started = lifecycle.start(async (fail) => {
-    const onFailure: OnFailure = (slot, cause) =>
-      fail(() => new StartError(pathTo(slot, topsOf(graph), needsOf), cause))
-    for (const phase of phasesOf(graph)) await readyInOrder(phase, onFailure)
-    // Starting an awilix resolver by name means resolving it.
-    const resolving = named
-      .filter(({ component }) => component.resolver)
-      .map((slot) => resolveAsync(scope, slot.component.name).catch((e) => onFailure(slot, e)))
-    await Promise.all(resolving)
+  const resolvers = named.filter(({ component }) => component.resolver)
+  const started = lifecycle.start<Slot>({
+    async run(fail) {
+      for (const phase of phasesOf(graph)) await readyInOrder(phase, fail)
+      await Promise.all(resolvers.map((slot) => startResolver(slot, fail)))
+    },
+    begun: () => [...new Set(scope.slots())].filter(({ progress }) => progress),
+    pathTo: (slot) => pathTo(slot, topsOf(graph), needsOf),
   })
   if (isSuspect) {
     started.catch(noop)
@@ -41,11 +40,26 @@ export async function start(root: Root, names: readonly Name[]): Promise<void> {
   await started
 }
 
+/** Starting an awilix resolver by name means resolving it. */
+async function startResolver(slot: Slot, fail: OnFailure): Promise<void> {
+  const { scope, lifecycle } = slot.owner.root
+  const progress = (slot.progress = new Progress(slot.label, lifecycle.events))
+  try {
+    await resolveAsync(scope, slot.component.name)
+    progress.end()
+  } catch (error) {
+    progress.end({ error })
+    fail(slot, error)
+  }
+}
+
 /** The teardown levels of what is built, and of what a `start()` would add to it. */
 export function forecast(root: Root): readonly (readonly Slot[])[] {
   const due = new Set(root.lifecycle.teardown ? [] : checkedGraph(root, undefined).nodes)
   const closes = (slot: Slot): boolean =>
-    slot.isCloser || (!slot.hasValue && due.has(slot) && declaresClose(slot.component))
+    slot.isCloser ||
+    (due.has(slot) &&
+      (!!slot.component.definition?.run || (!slot.hasValue && declaresClose(slot.component))))
   return planContainer(root, false, closes).levels
 }
 

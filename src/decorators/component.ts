@@ -2,7 +2,7 @@ import { COMPONENT_CLASS } from '../container/component.js'
 import type { ComponentClass, Definition, Name } from '../container/definition-types.js'
 import { isName } from '../container/definition.js'
 import { anything, checkFields, type Rule } from '../fields.js'
-import type { Adapter, ForceContext } from '../lifecycle/adapter.js'
+import type { Adapter, CheckContext, ForceContext, RunContext } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { hooksOf } from './hooks.js'
 import { isStandard, misuse } from './metadata.js'
@@ -11,11 +11,13 @@ import { componentName, listedParameters, parametersOf } from './parameters.js'
 /** The fields of a definition that the class itself does not supply. */
 export interface ComponentOptions<T = unknown> extends Omit<
   Definition<T, never, Name, Name>,
-  'create' | 'value' | 'start' | 'dispose' | 'adapter' | 'force'
+  'create' | 'value' | 'start' | 'dispose' | 'adapter' | 'force' | 'run' | 'check'
 > {
-  // Unlike a definition's, these two are where `T` is inferred from, to be checked against the class.
+  // Unlike a definition's, these are where `T` is inferred from, to be checked against the class.
   adapter?: Adapter<T>
   force?: (instance: T, context: ForceContext) => unknown
+  run?: (instance: T, context: RunContext) => unknown
+  check?: ((instance: T, context: CheckContext) => unknown) | false
 }
 
 /** Their values are checked with the rest of the definition, when the class is registered. */
@@ -28,6 +30,11 @@ const OPTIONS: Record<keyof ComponentOptions, Rule> = {
   timeoutMs: anything,
   lifetime: anything,
   lazy: anything,
+  retry: anything,
+  run: anything,
+  everyMs: anything,
+  check: anything,
+  critical: anything,
 }
 
 /** Lets `container.register(TheClass)` register the class as `name`. */
@@ -56,10 +63,10 @@ function definitionOf<T>(
   target: ComponentClass<T>,
   options: ComponentOptions<T>,
   parameters: readonly (Name | undefined)[],
-): Definition<T, Record<Name, unknown>> {
+): Definition {
   return {
-    ...options,
     ...hooksOf(target),
+    ...(options as Definition),
     dependsOn: [...new Set([...parameters.filter(isName), ...(options.dependsOn ?? [])])],
     create: (deps) =>
       Reflect.construct(

@@ -1,5 +1,10 @@
 import type { Definition, Name } from '../container/definition-types.js'
-import type { DisposeContext, StartContext } from '../lifecycle/adapter.js'
+import type {
+  CheckContext,
+  DisposeContext,
+  RunContext,
+  StartContext,
+} from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { isStandard, lineage, Metadata, misuse, standardMetadataOf } from './metadata.js'
 
@@ -22,12 +27,20 @@ interface Method {
 
 const startMethods = new Metadata<Method[]>('winddown:start')
 const disposeMethods = new Metadata<Method[]>('winddown:dispose')
+const runMethods = new Metadata<Method[]>('winddown:run')
+const checkMethods = new Metadata<Method[]>('winddown:check')
 
 /** Makes a method part of the component's `start`. A base class's methods run first. */
 export const OnStart = hookDecorator<StartContext>('OnStart', startMethods)
 
 /** Makes a method part of the component's `dispose`. A base class's methods run last. */
 export const OnDispose = hookDecorator<DisposeContext>('OnDispose', disposeMethods)
+
+/** Makes a method the component's `run`. A class has at most one. */
+export const OnRun = hookDecorator<RunContext>('OnRun', runMethods)
+
+/** Makes a method the component's `check`. A class has at most one. */
+export const OnCheck = hookDecorator<CheckContext>('OnCheck', checkMethods)
 
 function hookDecorator<Context>(
   decorator: string,
@@ -56,7 +69,7 @@ function hookDecorator<Context>(
 }
 
 /** The hooks that call the decorated methods. One that is overridden is still called once. */
-export function hooksOf(target: Function): Pick<Definition, 'start' | 'dispose'> {
+export function hooksOf(target: Function): Pick<Definition, 'start' | 'run' | 'check' | 'dispose'> {
   const baseFirst = lineage(target.prototype as object).reverse()
   const byClass = (methods: Metadata<Method[]>): Method[][] => {
     const seen = new Set<unknown>()
@@ -67,7 +80,17 @@ export function hooksOf(target: Function): Pick<Definition, 'start' | 'dispose'>
       return marked?.filter(({ id }) => !seen.has(id) && seen.add(id)) ?? []
     })
   }
+  const only = (
+    decorator: string,
+    methods: Metadata<Method[]>,
+  ): ((instance: unknown, context: object) => unknown) | undefined => {
+    const [method, other] = byClass(methods).flat()
+    if (other) throw misuse(`${target.name} has more than one @${decorator}() method. Keep one.`)
+    return method && ((instance: unknown, context: object) => call(instance, method, context))
+  }
   return {
+    run: only('OnRun', runMethods),
+    check: only('OnCheck', checkMethods),
     start: hookOf(byClass(startMethods).flat(), start),
     dispose: hookOf(byClass(disposeMethods).reverse().flat(), dispose),
   }

@@ -1,3 +1,3 @@
 export { Component, type ComponentOptions } from './component.js'
-export { OnDispose, OnStart } from './hooks.js'
+export { OnCheck, OnDispose, OnRun, OnStart } from './hooks.js'
 export { Inject } from './parameters.js'

@@ -76,6 +76,12 @@ export interface ForceContext {
   readonly signal: AbortSignal
 }
 
+export interface RunContext {
+  /** Aborts when it is the component's turn to close. */
+  readonly signal: AbortSignal
+  readonly track: Track
+}
+
 export interface CheckContext {
   /** Aborts when the check has taken too long, or teardown begins. */
   readonly signal: AbortSignal

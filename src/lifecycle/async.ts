@@ -1,6 +1,11 @@
 /** A step that may have finished already. Staying synchronous then saves a promise per component. */
 export type Step = Promise<unknown> | undefined
 
+/** Calls `next` when `step` is done: at once, if it is already. */
+export function andThen<T>(step: Step, next: () => T): T | Promise<unknown> {
+  return step ? step.then(next) : next()
+}
+
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function'
 }
@@ -39,7 +44,7 @@ export interface Deferred<T> {
   readonly reject: (error: unknown) => void
 }
 
-/** Lets the promise queue turn a few times, and no timer or I/O. */
-export async function spin(turns: number): Promise<void> {
-  for (let turn = 0; turn < turns; turn++) await Promise.resolve()
+/** Lets the promise queue turn, but no timer or I/O: enough for what waits on nothing to settle. */
+export async function spin(): Promise<void> {
+  for (let turn = 0; turn < 20; turn++) await Promise.resolve()
 }

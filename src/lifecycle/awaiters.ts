@@ -5,16 +5,14 @@ import { show } from '../text.js'
 import { spin } from './async.js'
 import type { Callee } from './call.js'
 
-type Awaiter = (result: PromiseLike<unknown>) => Promise<unknown>
+type Awaiter = (result: unknown) => Promise<unknown>
 
 const awaiters = new WeakMap<Callee, Awaiter>()
 
-/** Enough for a promise that is returned through async functions to be linked to theirs. */
-const LINKING_TURNS = 3
 const MOST_FRAMES = 200
 
 /** Awaits the result of one of `owner`'s hooks, in a frame that bears its name. */
-export function awaitHookOf(owner: Callee, result: PromiseLike<unknown>): Promise<unknown> {
+export function awaitHookOf(owner: Callee, result: unknown): Promise<unknown> {
   let awaiter = awaiters.get(owner)
   if (!awaiter) {
     const awaitHook: Awaiter = async (promise) => await promise
@@ -28,7 +26,8 @@ export function awaitHookOf(owner: Callee, result: PromiseLike<unknown>): Promis
 export async function findAwaiter<T extends Callee>(
   suspects: readonly T[],
 ): Promise<T | undefined> {
-  await spin(LINKING_TURNS)
+  // A promise that is returned through async functions is linked to theirs a few turns later.
+  await spin()
   const { prepareStackTrace, stackTraceLimit } = Error
   Error.stackTraceLimit = MOST_FRAMES
   Error.prepareStackTrace = (_, frames) => new Set(frames.map((frame) => frame.getFunctionName()))

@@ -22,6 +22,10 @@ export class Call<Owner extends Callee = Callee> {
     readonly work?: Work,
   ) {}
 
+  get signal(): AbortSignal {
+    return this.#controls.signal
+  }
+
   /** Calls `hook` in the tracing channel. Its context is `fields`, with this call's signal. */
   run<Context extends { readonly signal: AbortSignal }>(
     hook: (context: Context) => unknown,
@@ -43,7 +47,7 @@ export class Call<Owner extends Callee = Callee> {
    * hook that reads it. A getter would be slow to define, or else be lost in `{ ...context }`.
    */
   get(fields: object, key: string | symbol): unknown {
-    return key === 'signal' ? this.#controls.signal : Reflect.get(fields, key)
+    return key === 'signal' ? this.signal : Reflect.get(fields, key)
   }
 
   abort(reason?: unknown): void {

@@ -20,8 +20,18 @@ export function after(ms: number, callback: () => void): () => void {
   }
 }
 
-export function sleep(ms: number): Promise<void> {
-  return new Promise((resolve) => after(ms, resolve))
+/** Resolves after `ms`, or as soon as `signal` aborts. */
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve()
+    const wake = (): void => {
+      cancel()
+      signal?.removeEventListener('abort', wake)
+      resolve()
+    }
+    const cancel = after(ms, wake)
+    signal?.addEventListener('abort', wake)
+  })
 }
 
 /** Calls back every `ms`. Returns a function that stops it. */

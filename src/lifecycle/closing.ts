@@ -1,7 +1,7 @@
 import { WinddownError } from '../errors.js'
 import { show } from '../text.js'
 import type { Attachment, DisposeContext, ForceContext } from './adapter.js'
-import { isThenable } from './async.js'
+import { isThenable, spin } from './async.js'
 import { awaitHookOf } from './awaiters.js'
 import { Call, type Callee } from './call.js'
 import { after } from './clock.js'
@@ -129,7 +129,7 @@ export class Closing<M extends Closable = Closable> {
     this.#after(ms, () => {
       onOverrun?.()
       this.overrun()
-      if (this.isBeingForced) this.#after(this.deadline.momentMs, () => this.end())
+      if (this.isBeingForced) this.#after(this.deadline.momentMs, () => void this.#cutOff())
       else this.end()
     })
   }
@@ -166,6 +166,13 @@ export class Closing<M extends Closable = Closable> {
     const { timeoutMs } = this.member
     if (timeoutMs === undefined) return
     this.limitTo(Math.max(0, timeoutMs - spentMs), () => (this.awaitsHook = false))
+  }
+
+  /** A `force` that returns on its signal has still done its job. */
+  async #cutOff(): Promise<void> {
+    this.abortForce()
+    await spin()
+    this.end()
   }
 
   #hookEnded(failure: Failure | undefined): void {

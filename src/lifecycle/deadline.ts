@@ -6,15 +6,13 @@ export interface Limits {
   readonly reserveMs: number
   readonly drainDelayMs: number
   readonly quietMs: number
+  readonly startTimeoutMs: number
 }
 
 export const DEFAULT_TIMEOUT_MS = 30_000
 export const DEFAULT_QUIET_MS = 1000
 
 const LONGEST_MOMENT_MS = 1000
-
-/** Enough turns of the promise queue for a hook that waits on nothing to be seen to settle. */
-const PROMISE_TURNS = 20
 
 /** One teardown's time. Each wait resolves with whether the work settled before it ran out. */
 export class Deadline {
@@ -75,7 +73,7 @@ export class Deadline {
       // The timer is not unref'ed: it keeps the process alive while a hook waits on nothing.
       const ms = Math.round(at - this.elapsedMs)
       const cancel = ms > 0 ? after(ms, expire) : undefined
-      if (!cancel) void spin(PROMISE_TURNS).then(expire)
+      if (!cancel) void spin().then(expire)
       void work.then(() => {
         cancel?.()
         resolve(true)

@@ -36,6 +36,34 @@ export interface ShutdownReport {
   readonly error?: unknown
 }
 
+/** One component in a start-up, from when its needs were ready. */
+export interface StartEntry {
+  readonly name: string
+  /** `waiting` if the start-up ended first. */
+  readonly status: 'started' | 'failed' | 'waiting'
+  /** How long into the start-up it began. */
+  readonly startMs: number
+  readonly durationMs: number
+  readonly attempts: number
+  /** That of its last try, unless it started. */
+  readonly error?: unknown
+}
+
+export interface StartReport {
+  readonly ok: boolean
+  readonly durationMs: number
+  readonly components: readonly StartEntry[]
+  /** What `start()` rejects with. */
+  readonly error?: unknown
+}
+
+export interface ComponentHealth {
+  readonly name: string
+  readonly ok: boolean
+  readonly durationMs: number
+  readonly error?: unknown
+}
+
 /** What `dispose()` rejects with, after it has tried everything. */
 export class ShutdownError extends AggregateError {
   override readonly name = 'ShutdownError'

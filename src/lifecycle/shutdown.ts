@@ -109,6 +109,12 @@ export class Shutdown extends Teardown {
     ]
   }
 
+  override giveUpOn(what: string, sinceMs?: number): Error {
+    const error = super.giveUpOn(what, sinceMs)
+    this.#host.events.emit('warning', { message: error.message })
+    return error
+  }
+
   protected override step(level: readonly Member[]): Step {
     if (this.#gate.holds) {
       const sources = level.filter(({ isSource }) => isSource)
@@ -134,10 +140,6 @@ export class Shutdown extends Teardown {
 
   protected override onClosed(entry: Entry): void {
     this.#host.events.emit('component:disposed', reportOf(entry))
-  }
-
-  protected override onGaveUp({ message }: Error): void {
-    this.#host.events.emit('warning', { message })
   }
 
   protected override whenDone(closing: Closing<Member>): Promise<void> {

@@ -29,6 +29,8 @@ export class Teardown {
   #passedOver: Set<Closing> | undefined
   /** Those that were built too late for the wait, and were closed on arrival. */
   #late: Map<Closing, Entry> | undefined
+  /** At the reserve, it stops waiting for any work. */
+  #waitsForWork = true
   #hasEnded = false
 
   constructor(
@@ -66,10 +68,17 @@ export class Teardown {
   closeIfLate(member: Member): void {
     if (this.#hasEnded) {
       void closeAlone(member, this.limits, this.reason).then(([entry]) => this.onClosed(entry!))
-    } else if (this.ledger.gaveUp) {
+    } else if (!this.#waitsForWork) {
       const [entry] = this.#begin([member])
       ;(this.#late ??= new Map()).set(entry!.closing, entry!)
     }
+  }
+
+  /** Puts on record that it goes on without `what`, which makes the report not ok. */
+  giveUpOn(what: string, sinceMs = this.deadline.elapsedMs): Error {
+    const error = new WinddownError('TIMED_OUT', `Gave up waiting for ${what}.`)
+    this.ledger.waited(what, sinceMs, error)
+    return error
   }
 
   /** Closes what may close of `level`, or else waits for whatever is in its way. */
@@ -86,7 +95,7 @@ export class Teardown {
 
   /** Whether work under way holds `member` back; without one, whether it holds the end back. */
   protected isHeld(member?: Member): boolean {
-    return (this.subject.work()?.holds(member) ?? false) && !this.ledger.gaveUp
+    return this.#waitsForWork && (this.subject.work()?.holds(member) ?? false)
   }
 
   protected callHook({ closing }: Entry): void {
@@ -94,8 +103,6 @@ export class Teardown {
   }
 
   protected onClosed(_entry: Entry): void {}
-
-  protected onGaveUp(_error: Error): void {}
 
   /** Resolves when its level need not wait for `closing` any longer. */
   protected whenDone(closing: Closing): Promise<void> {
@@ -171,10 +178,8 @@ export class Teardown {
     if (await this.deadline.untilReserve(work.released(source))) {
       return this.ledger.waited(what, sinceMs)
     }
-    const left = list(work.describe())
-    const error = new WinddownError('TIMED_OUT', `Gave up waiting for ${left}.`)
-    this.ledger.waited(left, sinceMs, error)
-    this.onGaveUp(error)
+    this.#waitsForWork = false
+    this.giveUpOn(list(work.describe()), sinceMs)
   }
 
   /** Hooks that held up no level get the rest of the deadline. */

@@ -1,7 +1,7 @@
 import { tracingChannel } from 'node:diagnostics_channel'
 import { isPromise } from 'node:util/types'
 
-export type Hook = 'create' | 'start' | 'ready' | 'dispose' | 'force'
+export type Hook = 'create' | 'start' | 'ready' | 'run' | 'check' | 'dispose' | 'force'
 
 /** The message on the `winddown` tracing channel. */
 export interface HookTrace {

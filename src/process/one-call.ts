@@ -1,20 +1,21 @@
 import { createContainer, rootOf } from '../awilix/container.js'
 import { CONTAINER_OPTIONS } from '../container/options.js'
 import type { Definition } from '../container/definition-types.js'
+import { assumeRunning } from '../container/running.js'
 import { WinddownError } from '../errors.js'
 import { isSourceStage } from '../graph/stages.js'
 import type { Track } from '../lifecycle/adapter.js'
 import { noop } from '../lifecycle/async.js'
 import { show } from '../text.js'
 import { type Entry, type GracefulShutdownOptions, readEntries } from './one-call-options.js'
-import { type Probes, probesOf } from './probes.js'
+import { type Probes, probes } from './probes.js'
 import { start } from './run.js'
 import { type ShutdownHandle, Supervisor } from './supervisor.js'
 
 export type { GracefulShutdownOptions }
 
 export interface GracefulShutdownHandle extends ShutdownHandle {
-  /** Ready from now until the shutdown begins. */
+  /** Ready once every resource's check has passed, and until the shutdown begins. */
   readonly probes: Probes
   /** Has the shutdown wait for work that it cannot see by itself. Returns `promise`. */
   readonly track: Track
@@ -40,8 +41,8 @@ export function registerGracefulShutdown(
     'create' in fields || 'start' in fields || 'run' in fields
   // A start that fails is logged, and ends the process.
   if (entries.some(needsStart)) start(rootOf(container), supervisor).catch(noop)
-  const probes = probesOf(() => (lifecycle.state === 'idle' ? 'running' : lifecycle.state))
-  return { ...handle, probes, track: lifecycle.track }
+  else assumeRunning(rootOf(container))
+  return { ...handle, probes: probes(container), track: lifecycle.track }
 }
 
 /** Closes the resources in order and exits, now. It handles no signal. */

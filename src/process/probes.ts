@@ -2,6 +2,7 @@ import { rootOf } from '../awilix/container.js'
 import type { State } from '../lifecycle/lifecycle.js'
 
 interface NodeResponse {
+  readonly headersSent?: boolean
   writeHead(status: number, headers: Record<string, string>): unknown
   end(body: string): unknown
 }
@@ -16,37 +17,56 @@ interface FastifyReply {
 export type Probe = (request: unknown, response: NodeResponse | FastifyReply) => void
 
 export interface Probes {
-  /** 200 while running, else 503. */
+  /** 200 while `health()` says `ready`, else 503. */
   readonly readiness: Probe
-  /** 200 until the teardown has ended, then 503. */
+  /** 200 until the teardown has ended, then 503. It runs no check. */
   readonly liveness: Probe
+  /** Each component's state as JSON, with 200 if all are healthy, else 503. */
+  readonly health: Probe
 }
 
-const HEADERS = { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store' }
-
-/** Readiness and liveness handlers, which answer with the container's state. */
+/** Handlers for a load balancer's or a platform's probes. */
 export function probes(container: { readonly state: State }): Probes {
   const { lifecycle } = rootOf(container)
-  return probesOf(() => lifecycle.state)
+  return {
+    readiness(_request, response) {
+      const answer = (isReady: boolean): void => {
+        const { state } = lifecycle
+        send(response, isReady, state === 'running' && !isReady ? 'unhealthy' : state)
+      }
+      const ready = lifecycle.health.readiness()
+      if (typeof ready === 'boolean') answer(ready)
+      else void ready.then(answer)
+    },
+    liveness: (_request, response) =>
+      send(response, lifecycle.state !== 'stopped', lifecycle.state),
+    health(_request, response) {
+      void lifecycle.health.report().then(({ ok, ready, components: all }) => {
+        // An error's text may hold a host name or a password, and anyone can ask.
+        const components = all.map(({ name, ok, durationMs }) => ({ name, ok, durationMs }))
+        const body = JSON.stringify({ ok, ready, state: lifecycle.state, components })
+        send(response, ok, body, 'application/json')
+      })
+    },
+  }
 }
 
-export function probesOf(readState: () => State): Probes {
-  const probe =
-    (passes: (state: State) => boolean): Probe =>
-    (_request, response) => {
-      const state = readState()
-      const status = passes(state) ? 200 : 503
-      if ('writeHead' in response) {
-        response.writeHead(status, HEADERS)
-        response.end(state)
-      } else {
-        response.code(status)
-        response.headers(HEADERS)
-        response.send(state)
-      }
-    }
-  return {
-    readiness: probe((state) => state === 'running'),
-    liveness: probe((state) => state !== 'stopped'),
+function send(
+  response: NodeResponse | FastifyReply,
+  passes: boolean,
+  body: string,
+  type = 'text/plain',
+): void {
+  const status = passes ? 200 : 503
+  const headers = { 'content-type': `${type}; charset=utf-8`, 'cache-control': 'no-store' }
+  if ('writeHead' in response) {
+    // While the checks ran, a timeout handler may have answered.
+    if (response.headersSent) return
+    response.writeHead(status, headers)
+    response.end(body)
+  } else {
+    response.code(status)
+    response.headers(headers)
+    response.send(body)
   }
 }

@@ -25,6 +25,7 @@ export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
     })
   }
 
+  const unhealthy = new Set<string>()
   const subscriptions = [
     on('started', ({ durationMs, error }) => {
       const [fields, time] = [{ durationMs }, duration(durationMs)]
@@ -38,11 +39,29 @@ export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
       const message = `Shutting down (${reason}), within ${duration(timeoutMs)}`
       return ['info', { message, fields: { reason, timeoutMs } }]
     }),
-    on('waiting', ({ elapsedMs, pending }) => {
-      const what = abridge(pending, describe).join('; ')
-      const message = `After ${duration(elapsedMs)}, waiting for ${what}`
-      return ['info', { message, fields: { elapsedMs, pending: pending.slice(0, MOST) } }]
+    on('start:waiting', progressLine),
+    on('component:retrying', ({ name, attempt, error }) => {
+      // The progress lines tell of the later tries.
+      if (attempt > 1) return undefined
+      return [
+        'warn',
+        {
+          message: `${name} failed to start, and is tried again`,
+          fields: { component: name },
+          error,
+        },
+      ]
     }),
+    on('component:health', ({ name, ok, error }) => {
+      const fields = { component: name }
+      if (ok)
+        return unhealthy.delete(name)
+          ? ['info', { message: `${name} is healthy again`, fields }]
+          : undefined
+      unhealthy.add(name)
+      return ['warn', { message: `${name} is unhealthy`, fields, error }]
+    }),
+    on('waiting', progressLine),
     on('component:overdue', (pending) => {
       const fields = { component: pending.name, detail: pending.detail }
       return ['warn', { message: `Out of time for ${describe(pending)}`, fields }]
@@ -81,6 +100,11 @@ export function logEvents(lifecycle: Lifecycle, logger: Logger): () => void {
     }),
   ]
   return () => subscriptions.forEach((unsubscribe) => unsubscribe())
+}
+
+function progressLine({ elapsedMs, pending }: Events['waiting']): [Level, Omit<Line, 'event'>] {
+  const message = `After ${duration(elapsedMs)}, waiting for ${abridge(pending, describe).join('; ')}`
+  return ['info', { message, fields: { elapsedMs, pending: pending.slice(0, MOST) } }]
 }
 
 function summaryOf({ ok, reason, timedOut, durationMs, cut }: ShutdownReport): object {

@@ -36,6 +36,14 @@ describe('mistakes', () => {
         'TRANSIENT_HOOK',
         'its dispose would never',
       ],
+      [{ create, everyMs: 5 }, 'INVALID_DEFINITION', 'has everyMs, but no run'],
+      [{ run() {}, lifetime: 'scoped' }, 'INVALID_DEFINITION', 'only a singleton can have run'],
+      [{ run() {}, lifetime: 'transient' }, 'INVALID_DEFINITION', 'is transient, but only a'],
+      [{ create, critical: true }, 'INVALID_DEFINITION', 'has nothing that could fail'],
+      [{ create, check: true }, 'INVALID_FIELD', 'check must be a function, or false'],
+      [{ create, retry: 3 }, 'INVALID_FIELD', 'retry must be true, or { attempts, delayMs }'],
+      [{ create, retry: { attempts: 0 } }, 'INVALID_FIELD', 'attempts must be a whole number'],
+      [{ create, retry: { delay: 5 } }, 'UNKNOWN_FIELD', "Did you mean 'delayMs'?"],
       ...['5s', -1, NaN, Infinity, 2 ** 31].map((timeoutMs) => [
         { create, timeoutMs },
         'INVALID_DURATION',
@@ -60,6 +68,7 @@ describe('mistakes', () => {
       [() => createContainer(5000), 'INVALID_FIELD', 'expected an object, got 5000'],
       [() => createContainer({ logger: true }), 'INVALID_FIELD', 'logger must be false, or'],
       [() => createContainer({ timeoutMs: '5' }), 'INVALID_DURATION', "got '5'"],
+      [() => createContainer({ startTimeoutMs: -1 }), 'INVALID_DURATION', 'or Infinity'],
       [() => createContainer({ timeoutMs: 0 }), 'INVALID_DURATION', 'leaves no time'],
       [() => createContainer({ reserveMs: 30_000 }), 'INVALID_DURATION', 'leaves no time'],
       [() => createContainer({ drainDelayMs: 27_000 }), 'INVALID_DURATION', 'leaves no time'],
@@ -161,6 +170,12 @@ describe('mistakes', () => {
         expectMistake((await rejection(container.start())).cause, 'CYCLE', 'a -> b -> a')
       })
     }
+
+    it('are not compared letter by letter with a very long name', async () => {
+      const name = 'x'.repeat(1_000_000)
+      const container = createContainer().register({ [`${name}a`]: needs(`${name}b`) })
+      expectMistake(await rejection(container.start()), 'UNKNOWN_DEPENDENCY', 'Known:')
+    })
 
     it('shorten a long path, and keep a name on one line', async () => {
       const container = createContainer()

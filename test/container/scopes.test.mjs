@@ -103,6 +103,14 @@ describe('scopes', () => {
     expect(log).to.deep.equal(['0 tx', '0 unit', '5 done'])
   })
 
+  it('order their instances by edges, and not by stages', async () => {
+    const fields = { unit: { dependsOn: [], stage: 'server' }, tx: { stage: 'database' } }
+    const scope = (await service(fields)).createScope()
+    for (const name of ['tx', 'unit']) scope.resolve(name)
+    await finish(scope.dispose())
+    expect(log).to.have.members(['0 unit', '0 tx', '10 done'])
+  })
+
   it('close an object again each time that a pool lends it', async () => {
     const client = {}
     const container = await service({ tx: { create: () => client } })
@@ -290,6 +298,22 @@ describe('the list of open scopes', () => {
       expect(closed).to.have.members([...built])
     }
     await fc.assert(fc.asyncProperty(steps, closesEachOnce), { seed: 6, numRuns: 200 })
+  })
+
+  it('warns once when 10,000 are open, and names their components', async () => {
+    const container = recording([])
+    const warnings = []
+    container.on('warning', ({ message }) => warnings.push(message))
+    const open = (id) => container.createScope().register('id', asValue(id))
+    for (let id = 0; id < 10_001; id++) {
+      const scope = open(id)
+      scope.resolve('strong')
+      await scope.dispose()
+    }
+    expect(warnings).to.deep.equal([])
+    for (let id = 0; id < 10_100; id++) open(id).resolve('strong')
+    expect(warnings).to.have.length(1)
+    expect(warnings[0]).to.include("10000 scopes are open, and hold instances of 'strong'")
   })
 
   it('keeps a dropped one once it has built a declared component, and no other', async () => {

@@ -7,7 +7,7 @@ import { promisify } from 'node:util'
 import { expect } from 'chai'
 import { build, transform } from 'esbuild'
 import { asValue, createContainer } from 'winddown'
-import { Component, Inject, OnDispose, OnStart } from 'winddown/decorators'
+import { Component, Inject, OnCheck, OnDispose, OnRun, OnStart } from 'winddown/decorators'
 
 const root = join(import.meta.dirname, '../..')
 const fixtures = join(import.meta.dirname, 'fixtures')
@@ -191,6 +191,30 @@ describe('winddown/decorators', () => {
   }
 
   describe('applied by hand', () => {
+    it('runs @OnRun and @OnCheck with the options for them, and refuses two of one', async () => {
+      class Relay {
+        relay({ signal }) {
+          log.push(`relay, aborted: ${signal.aborted}`)
+        }
+        isUp() {
+          return false
+        }
+      }
+      const mark = (decorator, key) =>
+        decorator()(Relay.prototype, key, Object.getOwnPropertyDescriptor(Relay.prototype, key))
+      mark(OnRun, 'relay')
+      mark(OnCheck, 'isUp')
+      Component('relay', { everyMs: 60_000, retry: true, critical: true })(Relay)
+      await container.register(Relay).start()
+      expect([log, (await container.health()).ready]).to.deep.equal([
+        ['relay, aborted: false'],
+        false,
+      ])
+      await container.dispose()
+      mark(OnRun, 'isUp')
+      expectRefused(Relay, 'more than one @OnRun()')
+    })
+
     function decorate(target, decorator, options) {
       for (const key of Object.getOwnPropertyNames(target.prototype).slice(1)) {
         Reflect.decorate(

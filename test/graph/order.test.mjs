@@ -1,4 +1,6 @@
+import { createServer } from 'node:http'
 import { expect } from 'chai'
+import Fastify from 'fastify'
 import { asFunction, createContainer } from 'winddown'
 
 /** Each line is `name[:stage] [> needs…]`. A name in brackets has nothing to close. */
@@ -91,6 +93,25 @@ describe('the plan', () => {
     })
     expect(container.plan()).to.deep.equal([['server'], ['needed', 'traced']])
   })
+
+  for (const [kind, make] of Object.entries({
+    'Node server': createServer,
+    'Fastify app': Fastify,
+  })) {
+    it(`takes a ${kind} with no stage for a server, also from a resolver`, () => {
+      const closing = (factory, lifetime) => asFunction(factory, { lifetime, dispose() {} })
+      const container = createContainer().register({
+        db: closing(() => ({ close() {}, listen() {} }), 'SINGLETON'),
+        tx: closing(({ db }) => ({ db }), 'SCOPED'),
+        server: closing(() => make(), 'SINGLETON'),
+        declared: { value: make(), dispose() {} },
+        staged: { value: make(), dispose() {}, stage: 'telemetry' },
+      })
+      const scope = container.createScope()
+      for (const name of ['server', 'tx']) scope.resolve(name)
+      expect(container.plan()).to.deep.equal([['server', 'declared'], ['tx'], ['db'], ['staged']])
+    })
+  }
 
   it('closes the newer instance of a late cycle first, and keeps the edges around it', async () => {
     const part = (factory) =>

@@ -308,6 +308,13 @@ describe('teardown', () => {
       expect(statuses(container.report)).to.include.members(['server forced', 'queue timed-out'])
     })
 
+    it('counts a force that returns on its signal as finished', async () => {
+      const force = (_, { signal }) => new Promise((resolve) => (signal.onabort = resolve))
+      const container = await chain({ server: { close: hang, timeoutMs: 500, force } })
+      await finish(container.dispose())
+      expect([log[1], statuses(container.report)[0]]).to.deep.equal(['1500 queue', 'server forced'])
+    })
+
     it('is still bound by the deadline', async () => {
       const container = await chain({ server: { close: hang, timeoutMs: 60_000 } })
       await finish(container.dispose())
