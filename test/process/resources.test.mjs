@@ -28,6 +28,7 @@ describe("the one-call API's resources", () => {
     return redis
   }
   const createPrisma = () => ({
+    _clientVersion: '7.0.0',
     $transaction() {},
     $disconnect: () => sleep(5).then(note('prisma')),
   })

@@ -5,7 +5,7 @@ import { load, majorOf } from '../harness/libraries.mjs'
 const TIMERS =
   'Once its connection is cut, an older worker may keep its timers for locks and retries.'
 
-const connectionTo = ({ host, port }) => ({ connection: { host, port } })
+const connectionTo = ({ host, port }, more) => ({ connection: { host, port, ...more } })
 
 /** Calls `use` with a queue of the test's own, which reaches Redis directly. */
 export async function withQueue(library, world, use) {
@@ -31,9 +31,9 @@ function entriesFor(library) {
       ...common,
       name: 'a BullMQ Worker',
       adapter: 'bullWorker',
-      open: (world) =>
+      open: (world, connection) =>
         create('Worker', world.name, (job) => world.handle(job.data.id), {
-          ...connectionTo(world),
+          ...connectionTo(world, connection),
           concurrency: 4,
         }),
       send: (ids, world) =>

@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { Client } from 'pg'
 import { ignore } from '../../stack/support/hooks.mjs'
+import { runToEnd } from '../../stack/support/programs.mjs'
 import { startPostgres } from '../../stack/support/servers.mjs'
-import { load } from '../harness/libraries.mjs'
+import { librariesFolder, load } from '../harness/libraries.mjs'
 
 async function ask({ server }, sql) {
   const client = new Client(server.url)
@@ -14,6 +17,13 @@ export const postgresTable = {
   server: startPostgres,
   prepare: (world) => ask(world, `create table ${world.name} (id int)`),
   stored: async (world) => (await ask(world, `select id from ${world.name}`)).map(({ id }) => id),
+}
+
+let built
+
+async function buildLibpq() {
+  if (existsSync(join(librariesFolder, 'node_modules/libpq/build/Release/addon.node'))) return
+  await runToEnd('npm', ['rebuild', 'libpq', '--ignore-scripts=false'], { cwd: librariesFolder })
 }
 
 const common = {
@@ -41,6 +51,7 @@ export default [
     ...common,
     name: 'a pg-native Client',
     library: 'pg-native',
+    prepare: (world) => (built ??= buildLibpq()).then(() => postgresTable.prepare(world)),
     open: ({ url }) => new (load('pg').native.Client)(url).on('error', ignore),
     start: (client) => client.connect(),
   },

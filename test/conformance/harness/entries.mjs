@@ -8,8 +8,12 @@ function titleOf({ name, library }) {
   return library ? `${name} (${library} ${versionOf(library)})` : name
 }
 
-/** The chosen entries, without those whose library is not in this set of versions. */
-export const entries = modules
-  .flatMap((module) => module.default)
-  .filter(({ library }) => !library || versionOf(library))
-  .map((entry) => ({ ...entry, title: titleOf(entry) }))
+/** Those with one of these names, or all, without any whose library this set of versions lacks. */
+export function entriesNamed(all, ...names) {
+  return all
+    .filter(({ name }) => names.length === 0 || names.includes(name))
+    .filter(({ library }) => !library || versionOf(library))
+    .map((entry) => ({ ...entry, title: titleOf(entry) }))
+}
+
+export const entries = entriesNamed(modules.flatMap((module) => module.default))

@@ -67,13 +67,17 @@ export async function createWorld(entry) {
 }
 
 /** Opens the entry's object, and hands it to its adapter in a container of its own. */
-export async function manage(entry, world, { timeoutMs = AMPLE_MS, start = true } = {}) {
-  const adapter = adapters[entry.adapter](entry.options)
-  const instance = await entry.open(world)
-  const container = createContainer({ timeoutMs, quietMs: 0, logger: false })
+export async function manage(entry, world, settings = {}) {
+  const { timeoutMs = AMPLE_MS, quietMs = 0, start = true } = settings
+  const { open = entry.open, options = entry.options } = settings
+  const adapter = adapters[entry.adapter](options)
+  const instance = await open.call(entry, world)
+  const container = createContainer({ timeoutMs, quietMs, logger: false })
   const subject = { instance, container, warnings: [], stop }
   container.on('warning', ({ message }) => subject.warnings.push(message))
-  const reported = new Promise((resolve) => container.on('stopped', resolve))
+  subject.report = new Promise((resolve) =>
+    container.on('stopped', ({ report }) => resolve(report)),
+  )
 
   function attach(_, context) {
     subject.attachment = adapter.attach(instance, context)
@@ -91,12 +95,20 @@ export async function manage(entry, world, { timeoutMs = AMPLE_MS, start = true 
   /** Resolves with the component's line of the report, and the report's `cut`. */
   async function stop() {
     await container.dispose().catch(() => {})
-    const { report } = await reported
+    const report = await subject.report
     // An adapter with `drain` has two lines.
     const line = report.components.findLast(({ status }) => status !== 'disposed')
     return { ...(line ?? report.components.at(-1)), cut: report.cut ?? [] }
   }
   return subject
+}
+
+/** For a `describe` block of one's own: gives each of its tests a new `world`. */
+export function useWorld(entry) {
+  const test = { manage: (settings) => manage(entry, test.world, settings) }
+  beforeEach(async () => (test.world = await createWorld(entry)))
+  afterEach(() => test.world.end())
+  return test
 }
 
 /** Follows a promise without waiting for it: `state` is pending, resolved or rejected. */
