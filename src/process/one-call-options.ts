@@ -5,6 +5,7 @@ import { prisma, type PrismaClient } from '../adapters/backends/prisma.js'
 import { redis, type RedisClient } from '../adapters/backends/redis.js'
 import { fastify, type FastifyLike } from '../adapters/servers/fastify.js'
 import { http, type HttpServerLike } from '../adapters/servers/http.js'
+import { mindingNest } from '../adapters/services/nest-unseen.js'
 import type { Definition } from '../container/definition-types.js'
 import { CONTAINER_OPTIONS, type ContainerOptions } from '../container/options.js'
 import { WinddownError } from '../errors.js'
@@ -61,8 +62,8 @@ export function readEntries(options: GracefulShutdownOptions, caller: string): E
     ...adapted('redis', options.redis, redis()),
     ...adapted('queues', bullmq.queues, bullQueue()),
     ...adapted('worker', bullmq.worker, bullWorker()),
-    ...adapted('fastify', options.fastify, fastify()),
-    ...adapted('server', options.server, http()),
+    ...adapted('fastify', options.fastify, mindingNest(fastify())),
+    ...adapted('server', options.server, mindingNest(http())),
   ]
   for (const [name, thing] of Object.entries(options.resources ?? {}).flatMap(listed)) {
     const definition = defineResource(name, thing)
@@ -71,6 +72,9 @@ export function readEntries(options: GracefulShutdownOptions, caller: string): E
     entries.push(entry)
     if (pg.recognises(thing)) pools.push(entry)
     if (prisma.recognises(thing)) clients.push(entry)
+    if (http.recognises(thing) || fastify.recognises(thing)) {
+      definition.adapter = mindingNest(definition.adapter!)
+    }
   }
   for (const [, client] of clients) client.closesBefore = pools.map(([name]) => name)
 

@@ -1,7 +1,7 @@
 import { errorMonitor, type EventEmitter } from 'node:events'
 import type { AttachContext } from '../../lifecycle/adapter.js'
 import { count } from '../../text.js'
-import { abandon, has, type Kind, until } from '../kit/index.js'
+import { abandon, has, type InFlight, type Kind, until } from '../kit/index.js'
 import { countCommands } from './node-redis-calls.js'
 
 /** A client, pool, cluster or sentinel. Version 4 has `quit` and `disconnect`, later ones the others. */
@@ -10,6 +10,9 @@ interface Client extends EventEmitter {
   readonly isReady?: boolean
   readonly masters?: readonly { readonly client?: Client }[]
   readonly replicas?: readonly { readonly client?: Client }[]
+  readonly options?: { readonly legacyMode?: boolean }
+  /** The commands that return promises, in legacy mode. */
+  readonly v4?: Client
   _getQueue?(): { isEmpty(): boolean }
   ping?(): unknown
   close?(): unknown
@@ -28,6 +31,8 @@ export const nodeRedis: Kind<Client> = {
   attach(client, context) {
     failWhenItGivesUp(client, context)
     const { commands, blocking } = countCommands(client)
+    // Commands that wait for a lease would be rejected by close(). This one is counted, behind them.
+    if (client.isOpen && (has(client, 'use') || has(client, 'execute'))) abandon(ping(client))
     const isOffline = () => client.isOpen && client.isReady === false
     let mayHideCommands = isOffline() && !client._getQueue
     client.once('ready', () => (mayHideCommands = false))
@@ -43,7 +48,7 @@ export const nodeRedis: Kind<Client> = {
         await until(() => !isOffline() || (client._getQueue?.().isEmpty() ?? true), signal)
         if (!client.isOpen) return
         nodes = nodesOf(client)
-        if (!isOffline()) return client.close ? client.close() : client.quit()
+        if (!isOffline()) return client.close ? client.close() : closeVersion4(client, commands)
         if (mayHideCommands) context.cut('any commands that it had queued before it was registered')
         await destroy(client)
       },
@@ -55,7 +60,7 @@ export const nodeRedis: Kind<Client> = {
         // While it is offline a PING would be queued, and the close would wait for it.
         if (!client.isOpen || isOffline()) return false
         if (blocking.busy()) return true
-        return client.ping ? client.ping() : nodesOf(client).every((node) => node.isReady !== false)
+        return client.ping ? ping(client) : nodesOf(client).every((node) => node.isReady !== false)
       },
       pending() {
         const size = commands.size + blocking.size
@@ -63,6 +68,18 @@ export const nodeRedis: Kind<Client> = {
       },
     }
   },
+}
+
+/** quit() cannot be forced, and waits for ever for a node that is down. */
+async function closeVersion4(client: Client, commands: InFlight): Promise<unknown> {
+  // Its answer comes after those to all earlier commands, also the ones that were not counted.
+  const ready = [client, ...nodesOf(client)].filter((each) => each.isReady)
+  await Promise.allSettled(ready.map(ping))
+  if (client.isOpen) return commands.busy() ? client.quit() : client.disconnect()
+}
+
+function ping(client: Client): unknown {
+  return (client.options?.legacyMode ? client.v4! : client).ping?.()
 }
 
 async function destroy(client: Client): Promise<void> {

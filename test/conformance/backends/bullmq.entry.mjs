@@ -2,8 +2,9 @@ import { ignore } from '../../stack/support/hooks.mjs'
 import { startRedis } from '../../stack/support/servers.mjs'
 import { load, majorOf } from '../harness/libraries.mjs'
 
+const LEAKY = ['unstarted', 'closed', 'frozen', 'hung', 'down', 'check']
 const TIMERS =
-  'Once its connection is cut, an older worker may keep its timers for locks and retries.'
+  'Closed as it starts, or cut off, an older worker keeps its timers for locks and retries.'
 
 const connectionTo = ({ host, port }, more) => ({ connection: { host, port, ...more } })
 
@@ -42,8 +43,7 @@ function entriesFor(library) {
         ),
       // A job that was left active counts as lost: it waits for the check for stalled jobs.
       left: waiting,
-      leaks:
-        majorOf(library) < 6 ? { frozen: TIMERS, hung: TIMERS, down: TIMERS, check: TIMERS } : {},
+      leaks: majorOf(library) < 6 ? Object.fromEntries(LEAKY.map((key) => [key, TIMERS])) : {},
     },
     {
       ...producer,
@@ -66,4 +66,7 @@ function entriesFor(library) {
   ]
 }
 
-export default ['bullmq', 'bullmq-4', 'bullmq-5.60'].flatMap(entriesFor)
+// The worker's loop was rewritten in 5.40, and got its lock manager after 5.60.
+const [middleWorker] = entriesFor('bullmq-5.60')
+
+export default [...entriesFor('bullmq'), ...entriesFor('bullmq-4'), middleWorker]

@@ -59,7 +59,7 @@ export default [
   nodeRedis(
     'redis',
     'a node-redis pool',
-    (redis, { url }) => redis.createClientPool({ url }, { maximum: 2 }),
+    (redis, { url }) => redis.createClient({ url }).createPool({ maximum: 2, cleanupDelay: 1 }),
     // It does not tell a client that is connecting from one that has a command.
     { statuses: { unreached: ['disposed', 'forced'] } },
   ),

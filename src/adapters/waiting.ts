@@ -1,1 +1,0 @@
-export { abandon, succeedsWithin, until } from './kit/waiting.js'
