@@ -139,3 +139,32 @@ export function itClosesAStandIn(adapter, close) {
     await disposed
   })
 }
+
+/** A relay to `port` that delays every byte, and the close, by half of `tripMs`. Returns its port. */
+export function delayedBy(tripMs, port) {
+  const later = (action) => (data) => setTimeout(action, tripMs / 2, data)
+  const options = { allowHalfOpen: true, noDelay: true }
+  const relay = net.createServer(options, (near) => {
+    const far = net.connect({ port, host: HOST, ...options })
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      defer(() => from.destroy())
+      from.on('data', later(to.write.bind(to))).on('end', later(to.end.bind(to)))
+      from.on('error', later(to.destroy.bind(to, undefined)))
+    }
+  })
+  defer(() => relay.close())
+  return listen(relay)
+}
+
+/** Sends a POST on an HTTP/2 session, and resolves with the status, or else the stream's code. */
+export function postOn(session) {
+  const stream = session.request({ ':method': 'POST', ':path': '/' }).end('{}')
+  let status
+  stream.on('response', (headers) => (status = headers[':status'])).on('error', () => {})
+  return new Promise((resolve) => {
+    stream.resume().on('close', () => resolve(status ?? `code ${stream.rstCode}`))
+  })
+}

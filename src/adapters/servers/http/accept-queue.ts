@@ -1,24 +1,33 @@
+import type { AddressInfo } from 'node:net'
 import { noop } from '../../../lifecycle/async.js'
 import type { ListeningHandle, NodeServer } from './internals.js'
 import { override } from './override.js'
+import { plug, plugAddressOf } from './plug.js'
 
 /** Far more than a kernel queues for one port, so only a flood gets here. */
 const MOST_HELD = 10_000
+/** A turn counts for no more than this, so that one blocked handler does not use up the limit. */
+const LONGEST_TURN_MS = 100
+/** Where a plug never holds, as under an emulated kernel. */
+const MOST_PLUGS = 20
+/** A port that has had no client for so long is not worth a plug. */
+const DESERTED_MS = 1000
 
 /**
- * The socket closes after `lullMs` without a client coming or going (`busyLullMs` once one has been
- * held), or at the first empty turn after `holdMs`. A cluster's primary hands over its queue one
- * message at a time, so there an empty turn says less.
+ * The socket closes after `lullMs` without a client coming or going, or at the first empty turn after
+ * `holdMs`. In a cluster, the primary has the socket. It hands over its queue one message at a time,
+ * so an empty turn says less, and it needs `settleMs` to close before the held clients come back.
  */
-const OWN_SOCKET = { lullMs: 10, busyLullMs: 25, holdMs: 250 }
-const CLUSTER = { lullMs: 50, busyLullMs: 100, holdMs: 1000 }
+const OWN_SOCKET = { lullMs: 10, holdMs: 100, settleMs: 0 }
+const CLUSTER = { lullMs: 100, holdMs: 1000, settleMs: 100 }
 
 export interface AcceptOptions {
   readonly limitMs: number
   /** When a client last connected, left or was answered. */
   stirredAt(): number
-  /** `emptied` is false if connections were still coming in, and some may have been reset. */
-  onClosed(emptied: boolean): void
+  /** The socket has to close while connections are still coming in. */
+  onOverrun(): void
+  onServed(): void
 }
 
 /**
@@ -28,22 +37,28 @@ export interface AcceptOptions {
  * after the socket has closed: a client that is kept waiting does not come back with another.
  */
 export class AcceptQueue {
-  isOpen = true
+  state: 'taking' | 'closed' | 'served' = 'taking'
   readonly #server: NodeServer
   readonly #handle: ListeningHandle
   readonly #options: AcceptOptions
+  readonly #timing: typeof OWN_SOCKET
+  readonly #plugAddress: AddressInfo | undefined
+  readonly #closeSocket: () => void
   readonly #held: unknown[] = []
   readonly #restores: (() => void)[]
   readonly #startedAt = performance.now()
   #heldAt = -Infinity
-  /** The turn in which we begin is already under way, so it cannot count as empty. */
-  #turnWasEmpty = false
+  #takingMs = 0
+  #plugs = 0
 
   /** Call it just before the server's `close()`. */
   constructor(server: NodeServer, handle: ListeningHandle, options: AcceptOptions) {
     this.#server = server
     this.#handle = handle
     this.#options = options
+    this.#timing = 'fd' in handle ? OWN_SOCKET : CLUSTER
+    this.#plugAddress = plugAddressOf(server)
+    this.#closeSocket = handle.close.bind(handle)
     this.#restores = [
       override(server, '_emitCloseIfDrained', noop),
       override(handle, 'close', noop),
@@ -51,38 +66,62 @@ export class AcceptQueue {
         if (errno) return
         this.#held.push(client)
         this.#heldAt = performance.now()
-        this.#turnWasEmpty = false
       }),
     ]
-    setImmediate(this.#afterTurn)
+    // The turn in which we begin is already under way, so it does not count.
+    setImmediate(this.#takeTurn)
   }
 
-  close(emptied = true): void {
-    if (!this.isOpen) return
+  /** Closes the socket now, and hands the server what was held. */
+  readonly serve = (): void => {
+    if (this.state === 'served') return
+    this.#close()
     for (const restore of this.#restores) restore()
-    // A `close` that was replaced by a stub has left the server listening.
-    if (this.#server._handle !== this.#handle) this.#handle.close()
     for (const client of this.#held.splice(0)) this.#handle.onconnection(0, client)
-    this.isOpen = false
+    this.state = 'served'
     this.#server._emitCloseIfDrained()
-    this.#options.onClosed(emptied)
+    this.#options.onServed()
   }
 
-  readonly #afterTurn = (): void => {
-    if (!this.isOpen) return
-    const now = performance.now()
-    if (this.#turnWasEmpty && this.#isGoodMoment(now)) return this.close()
-    const overdue = this.#held.length > 1 && now - this.#startedAt >= this.#options.limitMs
-    if (overdue || this.#held.length >= MOST_HELD) return this.close(false)
-    this.#turnWasEmpty = true
-    setImmediate(this.#afterTurn)
+  readonly #takeTurn = (): void => {
+    const [heldBefore, turnBeganAt] = [this.#held.length, performance.now()]
+    setImmediate(() => {
+      if (this.state !== 'taking') return
+      if (this.#held.length === heldBefore) return this.#afterEmptyTurn(turnBeganAt)
+      this.#takingMs += Math.min(performance.now() - turnBeganAt, LONGEST_TURN_MS)
+      const isOverdue = this.#takingMs >= this.#options.limitMs
+      if (!isOverdue && this.#held.length < MOST_HELD) return this.#takeTurn()
+      this.#options.onOverrun()
+      this.#finish()
+    })
   }
 
-  /** A connection can still slip in between the last look and the close. In a lull none does. */
-  #isGoodMoment(now: number): boolean {
-    const { lullMs, busyLullMs, holdMs } = 'fd' in this.#handle ? OWN_SOCKET : CLUSTER
-    const calmMs = now - Math.max(this.#heldAt, this.#options.stirredAt())
-    if (calmMs >= (this.#held.length > 0 ? busyLullMs : lullMs)) return true
-    return now - this.#startedAt >= Math.min(holdMs, this.#options.limitMs / 2)
+  /** Time is counted up to the start of the turn, as the queue was seen empty only after that. */
+  #afterEmptyTurn(at: number): void {
+    const { lullMs, holdMs } = this.#timing
+    const calmMs = at - Math.max(this.#heldAt, this.#options.stirredAt())
+    if (calmMs < lullMs && at - this.#startedAt < Math.min(holdMs, this.#options.limitMs / 2)) {
+      setTimeout(this.#takeTurn, 1)
+    } else if (this.#plugAddress && calmMs < DESERTED_MS && this.#plugs++ < MOST_PLUGS) {
+      plug(this.#handle, this.#plugAddress, (isPlugged) => {
+        if (isPlugged) this.#finish()
+        else this.#takeTurn()
+      })
+    } else {
+      this.#finish()
+    }
+  }
+
+  #finish(): void {
+    this.#close()
+    if (this.#timing.settleMs > 0 && this.#held.length > 0)
+      setTimeout(this.serve, this.#timing.settleMs)
+    else this.serve()
+  }
+
+  #close(): void {
+    // A `close` that was replaced by a stub has left the server listening.
+    if (this.state === 'taking' && this.#server._handle !== this.#handle) this.#closeSocket()
+    this.state = 'closed'
   }
 }

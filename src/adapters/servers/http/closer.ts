@@ -68,11 +68,11 @@ export class Closer {
 
   /** Connections that were queued at the shut have yet to be handed to the server. */
   get isAccepting(): boolean {
-    return this.#queue?.isOpen ?? false
+    return this.#queue !== undefined && this.#queue.state !== 'served'
   }
 
   stopAccepting(): void {
-    this.#queue?.close()
+    this.#queue?.serve()
   }
 
   /** A start hook that was still running has called `listen()` since the port was shut. */

@@ -148,10 +148,8 @@ export class Drain {
       const closed = closer.shut({
         limitMs: this.limits.acceptMs,
         stirredAt: () => this.#traffic.pace.stirredAt,
-        onClosed: (emptied) => {
-          if (!emptied) this.#losses.add('queue')
-          this.#sweep()
-        },
+        onOverrun: () => this.#losses.add('queue'),
+        onServed: () => this.#sweep(),
       })
       void closed
         .catch((error: unknown) => (this.#failure ??= { error }))

@@ -11,6 +11,9 @@ import type { Pace } from './pace.js'
 /** A body up to this size has left its client before any reply can arrive. */
 const SMALL_BODY_BYTES = 16_384
 
+/** The replies to requests that no handler was given. */
+const dropped = new WeakSet<NodeResponse>()
+
 /**
  * An HTTP/1 socket, or one that has yet to finish its TLS handshake. The socket itself knows which
  * reply it is writing, so no record is kept of an ordinary request.
@@ -40,7 +43,8 @@ export class Http1Connection implements Connection {
   }
 
   get busy(): boolean {
-    return !this.upgraded && Boolean(this.#socket._httpMessage)
+    const reply = this.#socket._httpMessage
+    return reply != null && !this.upgraded && !dropped.has(reply)
   }
 
   get dismissed(): boolean {
@@ -70,10 +74,12 @@ export class Http1Connection implements Connection {
 
   /** False for a request that comes behind our close, and could never be answered. */
   admit(request: IncomingMessage, reply: NodeResponse): boolean {
-    if (this.#lastReply) return this.#lastReply === reply
+    if (this.#lastReply === reply) return true
     const now = performance.now()
-    if (this.#socket.writableEnded) {
-      this.#listener.onLost('late', lineOf(request, now))
+    if (this.dismissed || this.#socket.writableEnded) {
+      // A client that was told `Connection: close` knows to send it again.
+      if (!this.dismissed) this.#listener.onLost('late', lineOf(request, now))
+      dropped.add(reply)
       return false
     }
     this.idleSince = this.endedAt = undefined
@@ -137,7 +143,7 @@ export class Http1Connection implements Connection {
   readonly #onFinish = (): void => {
     this.#listener.onWork()
     this.#pace.noteReply()
-    if (this.#socket._httpMessage) return
+    if (this.busy) return
     this.#pace.noteAllSent()
     this.upload?.once('end', this.#onFinish)
   }

@@ -22,6 +22,7 @@ export const SERVER_NEEDS = ['_connections', '_listeningId', '_handle', '_emitCl
 /** The listening socket. A cluster worker has an imitation, with no `fd`. */
 export interface ListeningHandle {
   close(): void
+  listen(backlog: number): number
   onconnection(errno: number, client: unknown): void
 }
 
