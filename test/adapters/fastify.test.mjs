@@ -379,6 +379,20 @@ describe('adapters.fastify', () => {
       expect(built.log).to.eql(['onClose', 'db'])
     })
 
+    it('tries a taken port again', async () => {
+      const { app } = build()
+      const ports = [await takenPort(), await takenPort(), 0]
+      const container = createContainer().register('app', {
+        value: app,
+        start: () => app.listen({ port: ports.shift(), host: HOST }),
+        retry: { attempts: 3, delayMs: 1 },
+        adapter: adapters.fastify(),
+      })
+      await container.start()
+      expect([app.server.listening, ports]).to.eql([true, []])
+      await container.dispose()
+    })
+
     it("drains under the definition's own dispose", async () => {
       const built = build({ forceCloseConnections: true })
       const container = contain(built, { dispose: (app) => app.close() })

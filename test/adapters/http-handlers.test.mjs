@@ -41,7 +41,12 @@ describe('the handlers of a server', () => {
   it('are noted as work just before they run, and when they end', async () => {
     const log = []
     const { server } = await serve({ noteWork: () => log.push('work') })
-    server.on('request', () => log.push('handler'))
+    const clock = sinon.useFakeTimers({ toFake: ['performance'] })
+    server.on('request', (_, response) => {
+      log.push('handler')
+      clock.tick(10)
+      response.on('close', () => clock.tick(10))
+    })
     await once((await begin(server, head('GET /'))).response.end(), 'close')
     const abandoned = await begin(server, WRITE)
     await leave(abandoned)

@@ -613,6 +613,18 @@ describe('adapters.http', () => {
       })
     }
 
+    it('goes on catching the errors of a start that is tried again', async () => {
+      const [server, port] = [http.createServer(), await takenPort()]
+      const hooks = attach(adapters.http(), server)
+      for (let tries = 0; tries < 3; tries++) {
+        server.listen(port, HOST)
+        expect((await rejection(hooks.ready())).code).to.equal('EADDRINUSE')
+      }
+      server.listen(0, HOST)
+      await hooks.ready()
+      expect([server.listening, server.listenerCount('error')]).to.eql([true, 0])
+    })
+
     it('lets the application move to another port', async () => {
       const server = http.createServer().once('error', () => server.listen(0, 'localhost'))
       const hooks = attach(adapters.http(), server)

@@ -114,7 +114,9 @@ describe('adapters.ws', () => {
       adapters.ws(),
       new WebSocketServer({ port: await takenPort(), host: HOST }),
     )
-    expect((await rejection(hooks.ready())).code).to.equal('EADDRINUSE')
+    for (let tries = 0; tries < 2; tries++) {
+      expect((await rejection(hooks.ready())).code).to.equal('EADDRINUSE')
+    }
     await hooks.dispose()
   })
 

@@ -35,7 +35,7 @@ export interface Connection {
 /** What connections tell their drain. */
 export interface ConnectionListener {
   /** A request is about to be handled, or has ended. */
-  onWork(): void
+  onWork(now: number): void
   /** A client has left before its handler answered. */
   onAbandoned(exchange: Exchange): void
   /** An HTTP/1 socket has closed under a reply, which will therefore never emit `finish`. */

@@ -12,6 +12,7 @@ import { Sweeper } from './sweeper.js'
 import { Traffic } from './traffic.js'
 
 const SWEEP_MS = 5
+const NOTE_EVERY_MS = 1
 
 const watched = new WeakSet<NodeServer>()
 
@@ -63,7 +64,7 @@ export class Drain {
       },
     })
     this.#traffic = new Traffic({
-      onWork: () => context.noteWork(),
+      onWork: seldom(() => context.noteWork()),
       onAbandoned: (exchange) => {
         if (!this.#over) this.#abandoned.add(exchange)
       },
@@ -197,5 +198,15 @@ export class Drain {
     for (const loss of this.#losses.describe()) this.#context.cut(loss)
     this.#onSpent?.()
     this.#onOver?.()
+  }
+}
+
+/** Saves the container a look at the clock for each of many requests in the same millisecond. */
+function seldom(note: () => void): (now: number) => void {
+  let notedAt = -Infinity
+  return (now) => {
+    if (Math.abs(now - notedAt) < NOTE_EVERY_MS) return
+    notedAt = now
+    note()
   }
 }

@@ -61,15 +61,14 @@ export class Http1Connection implements Connection {
   }
 
   get largeReplyAt(): number {
+    this.#pace.weigh()
     return this.#pace.largeReplyAt
   }
 
   /** Takes over what the socket was doing before we attached. */
   adopt(): void {
     const reply = this.#socket._httpMessage
-    if (!reply) return this.#pace.noteAllSent()
-    this.#writes.note()
-    this.#follow(reply)
+    if (reply) this.follow(reply)
   }
 
   /** False for a request that comes behind our close, and could never be answered. */
@@ -93,9 +92,19 @@ export class Http1Connection implements Connection {
       pipelined.set(reply, lineOf(request, now))
       reply.once('finish', () => pipelined.delete(reply))
     }
-    this.#follow(reply)
-    this.#listener.onWork()
+    this.#listener.onWork(now)
     return true
+  }
+
+  /** Call it when the handlers have returned. A reply that has left by then costs no listener. */
+  follow(reply: NodeResponse): void {
+    const isSent = reply.writableEnded && reply.socket?.writableLength === 0
+    if (isSent && reply.req.readableFlowing === null) return this.#noteReply(true)
+    reply.on('finish', this.#onFinish)
+    if (reply.req.method !== 'GET') return
+    if (reply._headerSent) this.#writes.note()
+    // Not `write`, which a handler may have bound or wrapped already.
+    beforeEachCall(reply, '_send', this.#writes.note)
   }
 
   exchanges(): Exchange[] {
@@ -128,24 +137,24 @@ export class Http1Connection implements Connection {
   /** Must run before Node's own `close` listeners, which mark every reply as destroyed. */
   onClose(): void {
     for (const reply of this.#replies()) {
+      // Without a socket, a write gets no further than this.
+      beforeEachCall(reply, 'write', this.#writes.note)
       const exchange = this.#exchange(reply)
       this.#listener.onUnfinished?.(reply.req, exchange)
-      if (reply.writableEnded || reply.destroyed) this.#listener.onWork()
+      if (reply.writableEnded || reply.destroyed) this.#listener.onWork(performance.now())
       else this.#listener.onAbandoned(exchange)
     }
   }
 
-  #follow(reply: NodeResponse): void {
-    reply.on('finish', this.#onFinish)
-    if (reply.req.method === 'GET') beforeEachCall(reply, 'write', this.#writes.note)
+  #noteReply(isLast: boolean): void {
+    const now = performance.now()
+    this.#listener.onWork(now)
+    this.#pace.noteReply(now, isLast)
   }
 
   readonly #onFinish = (): void => {
-    this.#listener.onWork()
-    this.#pace.noteReply()
-    if (this.busy) return
-    this.#pace.noteAllSent()
-    this.upload?.once('end', this.#onFinish)
+    this.#noteReply(!this.busy)
+    if (!this.busy) this.upload?.once('end', this.#onFinish)
   }
 
   /**
@@ -166,8 +175,7 @@ export class Http1Connection implements Connection {
    * that can happen, we go on reading until the client closes (RFC 9112, 9.6).
    */
   readonly #linger = (): void => {
-    this.#pace.noteReply()
-    this.#pace.noteAllSent()
+    this.#noteReply(true)
     if (this.upload) this.upload.once('end', () => this.end())
     else if (this.largeReplyAt > -Infinity || this.#pipelined) this.end()
     else Object.getPrototypeOf(this.#socket).destroySoon.call(this.#socket)

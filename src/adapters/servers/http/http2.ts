@@ -51,6 +51,7 @@ export class Http2Connection implements Connection {
   }
 
   get largeReplyAt(): number {
+    this.#pace.weigh()
     return this.#pace.largeReplyAt
   }
 
@@ -64,7 +65,7 @@ export class Http2Connection implements Connection {
     const begin = () => {
       if (stream.closed) return
       stream.on('aborted', () => this.#onAborted(stream, exchange))
-      this.#listener.onWork()
+      this.#listener.onWork(performance.now())
       handle()
     }
     if (!this.#held) return begin()
@@ -119,8 +120,8 @@ export class Http2Connection implements Connection {
   #onStreamClose(stream: ServerHttp2Stream): void {
     this.#streams.delete(stream)
     this.#changes++
-    this.#listener.onWork()
-    this.#pace.noteReply()
-    if (this.#streams.size === 0) this.#pace.noteAllSent()
+    const now = performance.now()
+    this.#listener.onWork(now)
+    this.#pace.noteReply(now, this.#streams.size === 0)
   }
 }

@@ -40,6 +40,9 @@ export interface NodeSocket extends Socket {
 export interface NodeResponse extends ServerResponse {
   /** The head as sent. `getHeader` does not know what was passed to `writeHead`. */
   _header?: string | null
+  _headerSent?: boolean
+  /** Everything that is written goes through this. */
+  _send(): boolean
 }
 
 /** Tells a real server from a stand-in that can only be closed. */

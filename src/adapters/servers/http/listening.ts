@@ -39,9 +39,11 @@ export class Listening {
     while (!this.#server.listening && this.#server._listeningId > this.#settledId) {
       await new Promise<void>((resolve) => (this.#onSettled = resolve))
     }
-    const failure = this.#server.listening ? undefined : this.#failure
-    this.release()
-    if (failure) throw failure
+    this.#onSettled = undefined
+    if (this.#server.listening || !this.#failure) return this.release()
+    // The start may be tried again, so the errors of a later `listen()` are ours too.
+    clearTimeout(this.#timer)
+    throw this.#failure
   }
 
   /** Throws if the server has listened, and no longer does. */

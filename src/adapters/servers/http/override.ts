@@ -14,7 +14,7 @@ export function override<T extends object, K extends keyof T>(
   }
 }
 
-type Method = (...args: never[]) => unknown
+export type Method = (...args: never[]) => unknown
 
 /**
  * Returns how to find the method that an override is about to hide. An inherited one is looked up

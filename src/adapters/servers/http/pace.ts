@@ -6,6 +6,8 @@ const LONGEST_TRIP_MS = 1000
 const ASSUMED_TRIP_MS = 300
 /** About what a client's kernel takes in while the client itself is not reading. */
 const LARGE_REPLY_BYTES = 65_536
+/** Asking a socket for its count of bytes is too slow to do for each request. */
+const WEIGH_EVERY_MS = 5
 
 /** What the connections of one server know together. */
 export class ServerPace {
@@ -24,6 +26,7 @@ export class Pace {
   #restingSince = performance.now()
   #answered = false
   #sentBytes = 0
+  #weighedAt = -Infinity
   /** A client that waits for each reply cannot come back sooner than one round trip. */
   #shortestPauseMs = Infinity
 
@@ -40,13 +43,16 @@ export class Pace {
     if (pauseMs <= LONGEST_TRIP_MS) this.#server.tripMs = pauseMs
   }
 
-  noteReply(): void {
+  /** `isLast` if no other reply is under way. */
+  noteReply(now: number, isLast: boolean): void {
     this.#answered = true
-    this.#restingSince = this.#server.stirredAt = performance.now()
+    this.#restingSince = this.#server.stirredAt = now
+    if (isLast && now - this.#weighedAt >= WEIGH_EVERY_MS) this.weigh()
   }
 
-  /** Call it when no reply is under way. Replies that overlapped count as one. */
-  noteAllSent(): void {
+  /** Takes all that was sent since the last call for one reply. */
+  weigh(): void {
+    this.#weighedAt = this.#restingSince
     const before = this.#sentBytes
     this.#sentBytes = this.#socket?._bytesDispatched ?? 0
     if (this.#sentBytes - before > LARGE_REPLY_BYTES) this.largeReplyAt = this.#restingSince

@@ -86,7 +86,7 @@ export class Sweeper {
     const isHttp2 = connection.protocol === 'HTTP/2'
     const limitMs = isHttp2 ? this.#limits.streamMs : this.#limits.lingerMs
     if (!this.#hasPassed(limitMs, connection.largeReplyAt)) return connection.end?.()
-    if (isHttp2 && connection.largeReplyAt > this.#stoppedAt) this.#losses.add('unread')
+    if (isHttp2 && connection.largeReplyAt + limitMs > this.#stoppedAt) this.#losses.add('unread')
     connection.destroy()
   }
 

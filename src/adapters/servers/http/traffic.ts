@@ -16,8 +16,10 @@ import {
   type NodeServer,
   type NodeSocket,
 } from './internals.js'
-import { hiddenMethod, override } from './override.js'
+import { hiddenMethod, override, type Method } from './override.js'
 import { Pace, ServerPace } from './pace.js'
+
+type Event = [name: string, ...values: unknown[]]
 
 export interface TrafficListener extends ConnectionListener {
   onDisconnect(): void
@@ -56,12 +58,18 @@ export class Traffic {
     const secure = 'setSecureContext' in server
     const emit = hiddenMethod(server, 'emit')
     let watching = true
-    const restore = override(server, 'emit', (...args: [event: string, ...rest: unknown[]]) => {
-      if (watching && args[0] === 'stream') {
-        return this.#onStream(args, () => Reflect.apply(emit(), server, args))
+    const restore = override(server, 'emit', (...args: Event) => {
+      switch (watching && args[0]) {
+        case 'request':
+        case 'checkContinue':
+        case 'checkExpectation':
+          return this.#onRequest(server, emit(), args)
+        case 'stream':
+          return this.#onStream(server, emit(), args)
+        default:
+          if (watching) this.#observe(args, secure)
+          return Reflect.apply(emit(), server, args)
       }
-      if (watching && !this.#observe(args[0], args[1], args[2], secure)) return true
-      return Reflect.apply(emit(), server, args) as boolean
     })
     return () => {
       watching = false
@@ -82,13 +90,8 @@ export class Traffic {
     for (const restore of restores) restore()
   }
 
-  /** False if the event is to be dropped. */
-  #observe(event: string, first: unknown, second: unknown, secure: boolean): boolean {
+  #observe([event, first, second]: Event, secure: boolean): void {
     switch (event) {
-      case 'request':
-      case 'checkContinue':
-      case 'checkExpectation':
-        return this.#onRequest(first as IncomingMessage, second as NodeResponse)
       case 'connection':
         this.#accept(first as NodeSocket).handshaking = secure
         break
@@ -105,7 +108,6 @@ export class Traffic {
       case 'session':
         this.#acceptSession(first as ServerHttp2Session)
     }
-    return true
   }
 
   #accept(socket: NodeSocket): Http1Connection {
@@ -134,28 +136,32 @@ export class Traffic {
     return connection
   }
 
-  #onRequest(request: IncomingMessage, reply: NodeResponse): boolean {
-    if (request.httpVersionMajor === 2) {
-      const response = reply as unknown as Http2ServerResponse
+  #onRequest(server: NodeServer, emit: Method, args: Event): boolean {
+    const request = args[1] as IncomingMessage
+    const reply = args[2] as NodeResponse
+    const connection = request.httpVersionMajor === 2 ? undefined : this.#http1.get(request.socket)
+    if (!connection) {
+      const response = args[2] as Http2ServerResponse
       this.#http2.get(response.stream?.session as ServerHttp2Session)?.answerWith(response)
-      return true
+      return Reflect.apply(emit, server, args)
     }
-    const connection = this.#http1.get(request.socket)
-    if (connection?.admit(request, reply) === false) {
+    if (!connection.admit(request, reply)) {
       // Unread bytes would turn the close into a reset, which can cost the client its last reply.
       request.resume()
-      return false
+      return true
     }
-    if (this.#shedding) connection?.dismiss()
-    return true
+    if (this.#shedding) connection.dismiss()
+    const wasHeard = Reflect.apply(emit, server, args)
+    connection.follow(reply)
+    return wasHeard
   }
 
-  #onStream(args: unknown[], handle: () => void): true {
+  #onStream(server: NodeServer, emit: Method, args: Event): true {
     const [, stream, headers] = args as [string, ServerHttp2Stream, IncomingHttpHeaders]
     const session = stream.session as ServerHttp2Session | undefined
     if (!session) return true // Its client has left already.
     const connection = this.#http2.get(session) ?? this.#acceptSession(session)
-    connection.admit(stream, headers, handle)
+    connection.admit(stream, headers, () => Reflect.apply(emit, server, args))
     if (this.#shedding) connection.dismiss()
     return true
   }
