@@ -11,6 +11,7 @@ interface Pool extends EventEmitter {
   readonly ended: boolean
   /** The pool's events would miss a client that was checked out before `attach`. */
   readonly _clients: readonly Client[]
+  readonly _idle: readonly { readonly timeoutId?: Partial<NodeJS.Timeout> }[]
   readonly _pendingQueue: { callback(error: Error): void }[]
   _remove(client: Client): void
   _pulseQueue(): void
@@ -21,7 +22,7 @@ interface Pool extends EventEmitter {
 export const pool: Kind<Pool> = {
   label: 'a pg Pool',
   recognises: (thing) => has(thing, 'Client', 'idleCount', 'waitingCount', 'end'),
-  needs: ['_clients', '_pendingQueue', '_remove', '_pulseQueue'],
+  needs: ['_clients', '_idle', '_pendingQueue', '_remove', '_pulseQueue'],
   attach(pool, context) {
     // With no listener at all, Node would throw the error.
     pool.on('error', (error) => {
@@ -59,10 +60,13 @@ export const pool: Kind<Pool> = {
         pool._pulseQueue()
       },
 
-      // A client that is checked out and silent may be there to LISTEN.
-      busy: () =>
-        (pool.waitingCount > 0 && !pool.ending) ||
-        pool._clients.some((client) => isConnecting(client) || isQuerying(client)),
+      busy() {
+        // The wait for quiet, which asks this, would take these timers for a handler's.
+        for (const { timeoutId } of pool._idle) timeoutId?.unref?.()
+        if (pool.waitingCount > 0 && !pool.ending) return true
+        // A client that is checked out and silent may be there to LISTEN.
+        return pool._clients.some((client) => isConnecting(client) || isQuerying(client))
+      },
 
       check: () => pool.query('select 1'),
 

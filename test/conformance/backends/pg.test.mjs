@@ -19,6 +19,14 @@ for (const entry of entriesNamed(entries, 'a pg Pool')) {
       expect(subject.warnings).to.eql(['lost an idle connection'])
     })
 
+    it("does not let its idle clients' timers hold the wait for quiet", async () => {
+      const subject = await test.manage()
+      await subject.instance.query('select 1')
+      subject.attachment.busy()
+      expect(subject.instance._idle.map(({ timeoutId }) => timeoutId.hasRef())).to.eql([false])
+      await subject.stop()
+    })
+
     it('is not busy while a client only listens', async () => {
       const subject = await test.manage()
       const client = await subject.instance.connect()
