@@ -4,10 +4,10 @@ import { defineAdapter, has, type Kind, wrapMethod } from '../kit/index.js'
 import type { Manager, Model, RecoveringModel, Wrapper } from './amqp/internals.js'
 import { Session } from './amqp/session.js'
 
-export interface AmqpConnection {
-  close(): unknown
-  createChannel(...args: any[]): unknown
-}
+/** A connection or a connection manager. The second form is for a test's stub. */
+export type AmqpConnection = { close(): unknown } & (
+  { createChannel(...args: any[]): unknown } | { on?: never; closed?: never; query?: never }
+)
 
 const isModel = (thing: object) => has(thing, 'createChannel', 'createConfirmChannel', 'close')
 
@@ -18,8 +18,13 @@ const plain: Kind<Model> = {
   attach(model, context) {
     const session = new Session(context)
     session.watch(model)
+    let hasDied = false
     // An error that the library raises itself comes with no 'close' that names it.
-    const died = (error?: Error) => error && !session.isClosing && context.fail(error)
+    function died(error?: Error): void {
+      if (!error || hasDied || session.isClosing) return
+      hasDied = true
+      context.fail(error)
+    }
     model.on('error', died).on('close', died)
     return session.attachment(() => model.close(noop))
   },

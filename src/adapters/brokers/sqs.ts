@@ -2,16 +2,15 @@ import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
 import { defineAdapter, has, InFlight, until, wrapMethod } from '../kit/index.js'
 import { listCounts } from './counts.js'
 
-export interface SqsConsumer {
-  stop(options?: { abort?: boolean }): unknown
-  readonly status?: { readonly isRunning: boolean; readonly isPolling: boolean }
-  // Cron jobs have stop() too.
-  readonly nextDate?: never
-  readonly nextRun?: never
-  readonly getNextRun?: never
-}
+/** The second form is for a test's stub. Its `never` fields rule out other things that stop. */
+export type SqsConsumer = { stop(): unknown } & (
+  | { updateOption(...args: any[]): unknown }
+  | { start?: never; nextRun?: never; on?: never; closed?: never }
+)
 
-interface Consumer extends Required<Pick<SqsConsumer, 'stop' | 'status'>> {
+interface Consumer {
+  readonly status: { readonly isRunning: boolean; readonly isPolling: boolean }
+  stop(): void
   emit(event: string, ...args: unknown[]): boolean
   abortController?: AbortController
   pollingTimeoutId?: NodeJS.Timeout
@@ -48,19 +47,19 @@ function attach(consumer: Consumer, context: AttachContext): Attachment {
   let polledAt = performance.now()
   let pollError: unknown
   let stopping = false
-  let aborted = false
+  let aborted: 'poll' | 'everything' | undefined
 
   wrapMethod(consumer, 'emit', (emit) => (event, ...args) => {
     if (event === 'message_received') received++
-    if (event === 'response_processed') received = 0
     if (event === 'started' || event === 'empty' || event === 'response_processed') {
+      received = 0
       polledAt = performance.now()
     }
     if (event === 'empty' || event === 'message_received') pollError = undefined
     if (event === 'error') {
       const [error, messages] = args
       // The library reports our abort as an error, which is a crash if nothing listens.
-      if (aborted) return false
+      if (aborted === 'everything' || (aborted && !messages)) return false
       if (!messages) pollError = error
       else if (stopping && error.name === 'SQSError') {
         context.cut(listCounts({ 'undeleted message': [messages].flat().length })!)
@@ -70,8 +69,8 @@ function attach(consumer: Consumer, context: AttachContext): Attachment {
   })
 
   /** Not `stop({ abort: true })`, which does nothing after a first `stop()`. */
-  function abort(): void {
-    aborted = true
+  function abort(what: typeof aborted): void {
+    aborted = what
     consumer.abortController?.abort()
   }
 
@@ -87,7 +86,7 @@ function attach(consumer: Consumer, context: AttachContext): Attachment {
       const isIdle = () => !unfinished() && performance.now() - polledAt > answerMs
       await until(() => isOver() || isIdle(), signal)
       if (!isOver()) {
-        abort()
+        abort('poll')
         // A handler that began before the attach may still have a message to delete.
         consumer.abortController = new AbortController()
       }
@@ -100,7 +99,7 @@ function attach(consumer: Consumer, context: AttachContext): Attachment {
       const dropped = unfinished()
       if (dropped) context.cut(dropped)
       consumer.stop()
-      abort()
+      abort('everything')
     },
 
     check() {

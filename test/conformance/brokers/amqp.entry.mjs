@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { ignore } from '../../stack/support/hooks.mjs'
 import { load } from '../harness/libraries.mjs'
@@ -18,7 +19,7 @@ async function rabbitServer() {
 
 async function takeAll({ server, name }) {
   // The broker puts back the messages of a closed channel a moment after the close.
-  await new Promise((resolve) => setTimeout(resolve, 50))
+  await sleep(50)
   const ids = []
   for (let message; (message = await server.channel.get(name, { noAck: true }));) {
     ids.push(idOf(message))
@@ -31,6 +32,7 @@ export const connection = {
   adapter: 'amqp',
   stub: 'close',
   server: rabbitServer,
+  atOnce: 5,
   prepare: ({ server, name }) => server.channel.assertQueue(name),
   open: connect,
   close: (model) => model.close(),

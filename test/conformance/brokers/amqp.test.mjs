@@ -18,6 +18,7 @@ import {
 import {
   attachedLate,
   holding,
+  holdingEarly,
   inWorld,
   itLosesNothing,
   ownShutdown,
@@ -45,7 +46,7 @@ describe('amqp()', () => {
     }
     for (const [style, entry] of Object.entries(styles)) {
       itLosesNothing(`${library}, ${style}`, entry)
-      itLosesNothing(`${library}, ${style}, attached late`, { ...attachedLate(entry), atOnce: 20 })
+      itLosesNothing(`${library}, ${style}, attached late`, attachedLate(entry))
     }
   }
 
@@ -112,14 +113,8 @@ describe('amqp()', () => {
   it(
     'gives time to handlers that began before the attach, and says that it came late',
     inWorld(connection, async (world) => {
-      const { opened, open: release } = gate()
-      world.work = () => opened
-      world.beforeAttach = async () => {
-        await consumer.send(range(3), world)
-        await eventually(() => world.started.length === 3)
-      }
-      const subject = await manage(attachedLate(consumer), world, { timeoutMs: 15_000 })
-      await stopAndRelease({ ...subject, release })
+      const subject = await holdingEarly(consumer, world, () => consumer.send([1], world))
+      await stopAndRelease(subject)
       expect(await consumer.left(world)).to.eql([])
       expect(subject.warnings.join()).to.include('before consume()')
     }),
@@ -179,10 +174,12 @@ describe('amqp()', () => {
       ...consumer,
       open: async (world) => {
         const setup = (model) => consumer.start(model, world)
-        const owner = await connect(world, { recovery: { initialDelay: 20, setup, ...options } })
+        const owner = await connect(world, {
+          recovery: { initialDelay: 20, waitForConnect: false, setup, ...options },
+        })
         return owner.on('error', ignore)
       },
-      start: undefined,
+      start: (owner) => owner.waitForConnect(),
     })
 
     it(

@@ -102,6 +102,7 @@ export const eachBatch = consumerWith((world) => ({
 export const producer = {
   ...common,
   name: 'a Kafka producer, on a mock',
+  atOnce: 5,
   open: (world) => client(world).producer(),
   start: (kafka) => kafka.connect(),
   write: (kafka, id, { name }) => kafka.send({ topic: name, messages: [toMessage(id)] }),
@@ -120,6 +121,7 @@ const SAME = [
   'check',
   'checks',
   'hung',
+  'handlers',
 ]
 const skip = Object.fromEntries(SAME.map((key) => [key, 'as with eachMessage']))
 

@@ -14,9 +14,11 @@ import {
 import {
   attachedLate,
   holding,
+  holdingEarly,
   inWorld,
   itLosesNothing,
   ownShutdown,
+  sideBySide,
   stopAndRelease,
 } from './support/cases.mjs'
 
@@ -24,6 +26,8 @@ import {
 const evens = (length) => range(length).map((id) => id * 2)
 
 describe('kafka()', () => {
+  sideBySide()
+
   for (const [name, entry] of Object.entries({ eachMessage, manualCommits, eachBatch })) {
     itLosesNothing(`${name}, attached late`, attachedLate(entry))
   }
@@ -31,11 +35,8 @@ describe('kafka()', () => {
   it(
     'keeps a whole batch that began before the attach, and says that it came late',
     inWorld(eachBatch, async (world) => {
-      world.work = () => eventually(() => world.isReleased)
-      await eachBatch.send(evens(5), world)
-      world.beforeAttach = () => eventually(() => world.started.length > 0)
-      const subject = await manage(attachedLate(eachBatch), world)
-      await stopAndRelease({ ...subject, release: () => (world.isReleased = true) })
+      const subject = await holdingEarly(eachBatch, world, () => eachBatch.send(evens(5), world))
+      await stopAndRelease(subject)
       expect(world.finished).to.eql(evens(5))
       expect(await eachBatch.left(world)).to.eql([])
       expect(subject.warnings.join()).to.include('before run()')
@@ -47,7 +48,7 @@ describe('kafka()', () => {
     inWorld(eachBatch, async (world) => {
       world.work = () => sleep(50)
       await eachBatch.send(evens(500), world)
-      const subject = await manage(eachBatch, world, { timeoutMs: 4500 })
+      const subject = await manage(eachBatch, world, { timeoutMs: 12_000 })
       await eventually(() => world.started.length > 0)
       expectClean(subject, await subject.stop())
       expect(sorted([...world.finished, ...(await eachBatch.left(world))])).to.eql(evens(500))

@@ -8,6 +8,7 @@ export const connection = {
   adapter: 'nats',
   stub: 'drain',
   server: nats.natsServer,
+  atOnce: 5,
   open: nats.connect,
   close: (nc) => nc.drain(),
   skip: { unreached: 'connect() gives no object until it has connected' },
@@ -82,7 +83,7 @@ export const streamLoop = {
   ...stream,
   name: 'a JetStream loop, through its connection',
   leaks: { hung: 'Only the end of its loop stops its heartbeat timer' },
-  atOnce: 5,
+
   async start(nc, world) {
     const consumer = await nats.consumerOf(nc, world)
     void loop(await consumer.consume({ max_messages: 10 }), acknowledging(world))
@@ -94,7 +95,7 @@ export const streamMessages = {
   name: 'the messages of a JetStream loop',
   stub: 'close',
   leaks: { load: 'Its connection is left to reconnect' },
-  atOnce: 5,
+
   async prepare(world) {
     await nats.addStream(world)
     world.nc = await nats.connect(world)

@@ -4,12 +4,14 @@ import sinon from 'sinon'
 import { adapters, createContainer } from 'winddown'
 import { gate, ignore } from '../../stack/support/hooks.mjs'
 import { eventually } from '../../stack/support/programs.mjs'
+import { load } from '../harness/libraries.mjs'
 import { expectClean } from '../harness/scenarios/expectations.mjs'
 import { manage, range, sorted } from '../harness/world.mjs'
 import * as entries from './nats.entry.mjs'
 import {
   attachedLate,
   holding,
+  holdingEarly,
   inWorld,
   itLosesNothing,
   ownShutdown,
@@ -23,6 +25,7 @@ import {
   idOf,
   inStream,
   jetstream,
+  library,
   sendToStream,
 } from './support/nats.mjs'
 
@@ -161,15 +164,13 @@ describe('nats(), on a connection', () => {
   it(
     'gives time to a handler that began before the attach, and says that it came late',
     inWorld(connection, async (world) => {
-      const { opened, open: release } = gate()
-      world.work = () => opened
       let call
-      world.beforeAttach = () => {
-        call = entries.coreCallback.call(1, world)
-        return eventually(() => world.started.length > 0)
-      }
-      const subject = await manage(attachedLate(entries.coreCallback), world, { timeoutMs: 15_000 })
-      await stopAndRelease({ ...subject, release })
+      const subject = await holdingEarly(
+        entries.coreCallback,
+        world,
+        () => void (call = entries.coreCallback.call(1, world)),
+      )
+      await stopAndRelease(subject)
       expect(await call).to.equal('served')
       expect(subject.warnings.join()).to.include('before it subscribes')
     }),
@@ -205,6 +206,35 @@ describe('nats(), on a connection', () => {
   })
 })
 
+describe('nats(), with what only nats 2 has built in', () => {
+  before(function () {
+    if (library !== 'nats') this.skip()
+  })
+
+  itLosesNothing('a push subscription', {
+    ...stream,
+    prepare: (world) =>
+      addStream(world, { deliver_subject: `to.${world.name}`, max_ack_pending: 10 }),
+    async start(nc, world) {
+      const options = load('nats').consumerOpts().bind(world.name, world.name)
+      void loop(await nc.jetstream().subscribe(world.name, options), acknowledging(world))
+    },
+  })
+
+  it(
+    'ends a key-value watch, and waits for no acknowledgement of its updates',
+    inWorld(connection, async (world) => {
+      const subject = await manage(connection, world)
+      const bucket = await subject.instance.jetstream().views.kv(world.name)
+      const watching = loop(await bucket.watch(), () => world.handle())
+      await bucket.put('key', encode(1))
+      await eventually(() => world.finished.length > 0)
+      expectClean(subject, await subject.stop())
+      await watching
+    }),
+  )
+})
+
 describe("nats(), on a JetStream consumer's messages", () => {
   const withCallback = (handler) => ({
     ...streamMessages,
@@ -237,6 +267,21 @@ describe("nats(), on a JetStream consumer's messages", () => {
       await eventually(() => world.finished.length === 9)
       await successor.stop()
       expect(sorted(world.finished)).to.eql(range(10).slice(1))
+    }),
+  )
+
+  // Those of nats 2 hide their callback.
+  const since3 = library === 'nats' ? it.skip : it
+  since3(
+    'waits for the callback of an ordered consumer, which acknowledges nothing',
+    inWorld(connection, async (world) => {
+      await addStream(world, {}, 'limits')
+      const callback = (message) => world.handle(idOf(message))
+      const open = async () =>
+        (await jetstream(world.server.other).consumers.get(world.name)).consume({ callback })
+      const held = await holding({ ...stream, open }, world, [1])
+      expectClean(held, await stopAndRelease(held))
+      expect(world.finished).to.eql([1])
     }),
   )
 

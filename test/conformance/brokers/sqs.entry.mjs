@@ -20,6 +20,7 @@ export const eachMessage = {
   adapter: 'sqs',
   stub: 'stop',
   server: startSqs,
+  atOnce: 5,
   open: (world) =>
     createConsumer(world, {
       handleMessage: (message) => world.handle(Number(message.Body)).then(() => message),

@@ -27,6 +27,15 @@ export interface Shared {
   readonly expectReplies: (queue: string) => void
 }
 
+/** What `WatchedChannel` relies on. A connection may have no channel yet when it is attached. */
+export const PRIVATE_MEMBERS = [
+  'consumers',
+  'registerConsumer',
+  'reply',
+  'sendMessage',
+  'unconfirmed',
+]
+
 /** Follows the messages of one channel, from their delivery to their acknowledgement. */
 export class WatchedChannel {
   readonly #channel: Channel

@@ -1,17 +1,21 @@
 import type { AttachContext, Attachment } from '../../../lifecycle/adapter.js'
 import { isPromiseLike, noop } from '../../../lifecycle/async.js'
 import {
+  has,
   InFlight,
   succeedsWithin,
   until,
   untilIdle,
+  warnUnknown,
   wrapMethod,
   type Method,
 } from '../../kit/index.js'
 import { listCounts } from '../counts.js'
 import { awaitedAcks, earlyHandlers } from '../unseen.js'
-import { ignoringErrors, type Shared, WatchedChannel } from './channel.js'
+import { ignoringErrors, PRIVATE_MEMBERS, type Shared, WatchedChannel } from './channel.js'
 import type { Channel, Message, Model } from './internals.js'
+
+const LABEL = 'an AMQP connection'
 
 /** The work on one connection, and on those that take its place after a reconnect. */
 export class Session {
@@ -21,6 +25,7 @@ export class Session {
   readonly #queued: () => number
   readonly #awaitsAcks: () => boolean
   #hasEarlyHandlers = () => false
+  #hasWarned = false
   #model: Model | undefined
   #state: 'running' | 'draining' | 'closing' = 'running'
 
@@ -51,12 +56,8 @@ export class Session {
     this.#model = model
     const { connection } = model
     const channels = connection.channels.slice(1).flatMap((entry) => entry?.channel ?? [])
-    if (channels.some((channel) => channel.consumers.size > 0)) {
-      this.#hasEarlyHandlers = earlyHandlers(
-        this.#context,
-        'an AMQP connection',
-        'before consume()',
-      )
+    if (channels.some((channel) => channel.consumers?.size > 0)) {
+      this.#hasEarlyHandlers = earlyHandlers(this.#context, LABEL, 'before consume()')
     }
     for (const channel of channels) this.#watchChannel(channel)
     wrapMethod(connection, 'freshChannel', (allocate) => (channel, options) => {
@@ -95,6 +96,12 @@ export class Session {
   }
 
   #watchChannel(channel: Channel): void {
+    const missing = PRIVATE_MEMBERS.filter((name) => !has(channel, name))
+    if (missing.length > 0) {
+      if (!this.#hasWarned) warnUnknown(this.#context, LABEL, missing)
+      this.#hasWarned = true
+      return
+    }
     const watched = new WatchedChannel(channel, this.#shared)
     this.#channels.add(watched)
     // Before the library's listener, which forgets the publishes.

@@ -22,7 +22,7 @@ export const consumer: Kind<Consumer> = {
 }
 
 /**
- * `stop()` must come at a moment when no handler runs. From then on kafkajs ignores
+ * The moment for `stop()` matters. From then on kafkajs ignores
  * `commitOffsets()`, and commits the unhandled rest of a batch whose handler checks `isRunning()`.
  */
 function attach(client: Consumer, context: AttachContext): Attachment {
@@ -40,7 +40,8 @@ function attach(client: Consumer, context: AttachContext): Attachment {
 
   /** Once draining, stops the consumer at the first safe moment. */
   function advance(): void {
-    if (!held || stopped || phase === 'joining' || work?.pending() || commits.busy()) return
+    if (!held || stopped || phase === 'joining' || commits.busy()) return
+    if (work?.needsRunning && work.pending()) return
     abandon((stopped = client.stop()))
     for (const release of held) release()
   }
@@ -54,10 +55,11 @@ function attach(client: Consumer, context: AttachContext): Attachment {
   }
 
   function isConsuming(): void {
+    const hasRestarted = stopped && crash
     phase = 'consuming'
     crash = undefined
-    // After a crash it has restarted itself, whatever we said.
-    if (stopped) abandon(Promise.resolve().then(() => client.stop()))
+    // Version 1 restarts itself after a crash, whatever we said.
+    if (hasRestarted) abandon(Promise.resolve().then(() => client.disconnect()))
     advance()
   }
 
@@ -101,7 +103,7 @@ function attach(client: Consumer, context: AttachContext): Attachment {
     held ??= []
     work?.slowDown()
     advance()
-    await until(() => stopped !== undefined, signal)
+    await until(() => stopped !== undefined && !work?.pending(), signal)
   }
 
   function cutUncommitted(): void {

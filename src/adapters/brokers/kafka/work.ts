@@ -3,8 +3,10 @@ import { InFlight, type Method } from '../../kit/index.js'
 import { listCounts } from '../counts.js'
 import { type Consumer, keyOf, on } from './events.js'
 
-/** What a consumer is handling. Its `onEnd` is called before kafkajs can begin anything else. */
+/** What a consumer is handling. */
 export interface Work {
+  /** Whether `stop()` would do harm while a handler runs. */
+  readonly needsRunning: boolean
   pending(): string | undefined
   /** Lets as little new work begin as the library allows. */
   slowDown(): void
@@ -23,7 +25,7 @@ export function wrapHandlers(
   context: AttachContext,
   hooks: { onBegin(key: string): void; onEnd(): Promise<void> | undefined },
 ): Work & { config: RunConfig } {
-  const { eachMessage, eachBatch, eachBatchAutoResolve = true } = config
+  const { eachMessage, eachBatch, autoCommit = true, eachBatchAutoResolve = true } = config
   const handlers = new InFlight(eachMessage ? 'message' : 'handler', context.noteWork)
   let hurryAt = Infinity
 
@@ -34,7 +36,7 @@ export function wrapHandlers(
       await handler(payload)
     } finally {
       handlers.end()
-      // During a shutdown this holds the partition back until the others have ended too.
+      // If a shutdown is waiting to call stop(), this holds the partition back until then.
       await hooks.onEnd()
     }
   }
@@ -43,7 +45,7 @@ export function wrapHandlers(
   async function handleBatch(payload: any): Promise<void> {
     let wasToldToLeave = false
     function isRunning(): boolean {
-      wasToldToLeave ||= !payload.isRunning() || performance.now() > hurryAt
+      wasToldToLeave ||= hurryAt === Infinity ? !payload.isRunning() : performance.now() >= hurryAt
       return !wasToldToLeave
     }
     await eachBatch!({ ...payload, isRunning })
@@ -57,6 +59,7 @@ export function wrapHandlers(
       eachBatch: eachBatch && counted(handleBatch),
       eachBatchAutoResolve: false,
     },
+    needsRunning: !autoCommit,
     pending: handlers.pending,
     slowDown() {
       // A handler that resolves no offsets itself would have its whole batch repeated.
@@ -98,6 +101,7 @@ export function followBatches(
   on(consumer, 'STOP', () => batches.clear())
 
   return {
+    needsRunning: true,
     pending: () => listCounts({ 'running partition': batches.size }),
     slowDown() {
       // `eachMessage` then leaves its batch after the message in hand.

@@ -10,7 +10,7 @@ export interface Source {
 
 export interface Subscription extends Source {
   readonly subject: string
-  readonly protocol: { readonly connected: boolean }
+  readonly protocol: Protocol
   /** After how many messages it ends. */
   readonly max?: number
   /** Set if it only waits for the reply to a request. */
@@ -22,16 +22,22 @@ export interface Subscription extends Source {
   isClosed(): boolean
 }
 
+interface Protocol {
+  readonly connected: boolean
+  readonly transport: { readonly socket?: { destroy(): void } }
+  /** The "mux" is the one subscription that gets the replies to most requests. */
+  readonly subscriptions: { all(): Subscription[]; getMux(): Subscription | null }
+  readonly muxSubscriptions: { size(): number }
+  publish(subject: string, data?: unknown, options?: { reply?: string }): void
+  /** Tells the server only. The subscription stays open. */
+  unsub(sub: Subscription): void
+  flush(): Promise<void>
+  isClosed(): boolean
+}
+
 export interface Connection {
   readonly options: { readonly inboxPrefix?: string }
-  readonly protocol: {
-    readonly connected: boolean
-    readonly transport: { readonly socket?: { destroy(): void } }
-    /** The "mux" is the one subscription that gets the replies to most requests. */
-    readonly subscriptions: { all(): Subscription[]; getMux(): Subscription | null }
-    readonly muxSubscriptions: { size(): number }
-    publish(subject: string, data?: unknown, options?: { reply?: string }): void
-  }
+  readonly protocol: Protocol
   subscribe(subject: string): Subscription
   request(subject: string): Promise<{ data: Uint8Array }>
   flush(): Promise<void>

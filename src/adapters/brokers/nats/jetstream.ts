@@ -7,6 +7,7 @@ import type { Connection, Subscription } from './internals.js'
 const ACK = '$JS.ACK.'
 const PULL = '.CONSUMER.MSG.NEXT.'
 const IN_PROGRESS = '+WPI'
+const DEFAULT_ACK_WAIT_MS = 30_000
 
 interface Consumer {
   /** "stream.consumer" */
@@ -41,7 +42,12 @@ export class JetStream {
   delivered(sub: Subscription, reply: string | undefined): void {
     if (!reply?.startsWith(ACK)) return
     const { api, name, sequence } = parseAck(reply)
-    const consumer = this.#consumer(api, name, sub.subject)
+    const consumer = this.#consumer(
+      api,
+      name,
+      sub.subject,
+      sub.subject.startsWith('_INBOX.') ? 'none' : 'explicit',
+    )
     consumer.isSeen = seenByMessages.has(sub)
     if (consumer.policy !== 'none') startClock(consumer, sequence)
   }
@@ -50,7 +56,7 @@ export class JetStream {
     if (subject.startsWith(ACK)) return this.#acknowledged(subject, data)
     if (!reply || !subject.includes(PULL)) return
     const [api, name] = subject.split(PULL) as [string, string]
-    this.#consumer(api, name, reply)
+    this.#consumer(api, name, reply, 'explicit')
   }
 
   closed({ subject }: Subscription): void {
@@ -64,6 +70,12 @@ export class JetStream {
   bringsWork(inbox: string): boolean | undefined {
     const consumer = this.#byInbox.get(inbox)
     return consumer && needsAcks(consumer)
+  }
+
+  /** Whether messages that came to this inbox still wait for their acknowledgement. */
+  isInWork(inbox: string): boolean {
+    const consumer = this.#byInbox.get(inbox)
+    return consumer !== undefined && stillAwaited(consumer).size > 0
   }
 
   /** Whether this asks for more messages from a consumer that hands out work. */
@@ -93,18 +105,19 @@ export class JetStream {
     if (verb === '+ACK') consumer.highestAck = Math.max(consumer.highestAck, sequence)
   }
 
-  #consumer(api: string, name: string, inbox: string): Consumer {
+  /** `usualPolicy` is assumed if the server does not answer. A push to an inbox is mostly a watch. */
+  #consumer(api: string, name: string, inbox: string, usualPolicy: string): Consumer {
     let consumer = this.#byName.get(name)
     if (!consumer) {
       consumer = { name, ackWaitMs: Infinity, highestAck: 0, unacknowledged: new Map() }
       this.#byName.set(name, consumer)
-      abandon(this.#askPolicy(api, consumer))
+      abandon(this.#askPolicy(api, consumer, usualPolicy))
     }
     this.#byInbox.set(inbox, consumer)
     return consumer
   }
 
-  async #askPolicy(api: string, consumer: Consumer): Promise<void> {
+  async #askPolicy(api: string, consumer: Consumer, usualPolicy: string): Promise<void> {
     // Not from inside the library's publish().
     await Promise.resolve()
     this.questions.begin()
@@ -114,9 +127,8 @@ export class JetStream {
       consumer.policy = config?.ack_policy ?? 'none'
       consumer.ackWaitMs = config?.ack_wait / 1e6
     } catch {
-      // The defaults of a consumer. Waiting in vain costs less than cutting a handler.
-      consumer.policy = 'explicit'
-      consumer.ackWaitMs = 30_000
+      consumer.policy = usualPolicy
+      consumer.ackWaitMs = DEFAULT_ACK_WAIT_MS
     }
     this.questions.end()
     if (consumer.policy !== 'none') return

@@ -1,6 +1,14 @@
 import type { AttachContext, Attachment, DisposeContext } from '../../../lifecycle/adapter.js'
 import { noop } from '../../../lifecycle/async.js'
-import { has, InFlight, type Kind, succeedsWithin, until, wrapMethod } from '../../kit/index.js'
+import {
+  abandon,
+  has,
+  InFlight,
+  type Kind,
+  succeedsWithin,
+  until,
+  wrapMethod,
+} from '../../kit/index.js'
 import { earlyHandlers } from '../unseen.js'
 import { hasLoop, hasRunCallback, seenByMessages, watchHandlers } from './handlers.js'
 import type { Source, Subscription } from './internals.js'
@@ -60,7 +68,10 @@ function attach(source: Messages, context: AttachContext): Attachment {
 
   return {
     drain,
-    dispose: drain,
+    async dispose(disposing) {
+      await drain(disposing)
+      await flush(source, disposing.signal)
+    },
     force() {
       handBack()
       if (handlers.busy()) context.cut(handlers.pending()!)
@@ -68,6 +79,16 @@ function attach(source: Messages, context: AttachContext): Attachment {
     check: () => !source.done && source.sub?.protocol.connected !== false,
     pending: handlers.pending,
   }
+}
+
+/** The connection may have no adapter, and the last acknowledgements must not wait for one. */
+async function flush({ sub }: Messages, signal: AbortSignal): Promise<void> {
+  const isOpen = () => sub?.protocol.connected && !sub.protocol.isClosed()
+  if (!isOpen()) return
+  let isFlushed = false
+  abandon(sub!.protocol.flush().finally(() => (isFlushed = true)))
+  // A connection that closes never answers its flushes.
+  await until(() => isFlushed || !isOpen(), signal)
 }
 
 /** Returns a function that gives the server back the messages that the loop has not begun. */

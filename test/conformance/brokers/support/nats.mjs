@@ -1,4 +1,5 @@
 // Hides the differences between nats 2 and @nats-io 3 from the tests.
+import { setTimeout as sleep } from 'node:timers/promises'
 import { load, versionOf } from '../../harness/libraries.mjs'
 import { startNats } from './servers.mjs'
 
@@ -42,6 +43,8 @@ export function sendToStream(ids, { server, name }) {
 
 /** A work queue keeps a message until it is acknowledged. */
 export async function inStream({ server, name }) {
+  // The server removes it a moment after it has read the acknowledgement.
+  await sleep(50)
   const { streams } = server.manager
   const { state } = await streams.info(name)
   const sequences = Array.from({ length: state.last_seq }, (_, index) => index + 1)
