@@ -1,5 +1,5 @@
 import { type FileHandle, open } from 'node:fs/promises'
-import { Component, Inject, OnDispose, OnStart } from 'winddown/decorators'
+import { Component, Inject, OnCheck, OnDispose, OnRun, OnStart } from 'winddown/decorators'
 
 export interface Settings {
   path: string
@@ -22,6 +22,12 @@ export class Journal {
     await this.file.appendFile(lines.map((line) => `${line}\n`).join(''))
   }
 
+  /** Unhealthy once someone has deleted the file. */
+  @OnCheck()
+  async exists(): Promise<boolean> {
+    return (await this.file.stat()).nlink > 0
+  }
+
   @OnDispose()
   async close(): Promise<void> {
     await this.file.close()
@@ -29,42 +35,21 @@ export class Journal {
   }
 }
 
-/** Its subclasses inherit both hooks. */
-abstract class Periodic {
-  private timer: NodeJS.Timeout | undefined
-  private running = Promise.resolve()
-
-  protected abstract tick(): Promise<void>
-
-  @OnStart()
-  schedule(): void {
-    this.timer = setInterval(() => {
-      this.running = this.running.then(() => this.tick()).catch(console.error)
-    }, 1000)
-  }
-
-  @OnDispose()
-  async finish(): Promise<void> {
-    clearInterval(this.timer)
-    await this.running
-    await this.tick()
-  }
-}
-
-@Component('audit')
-export class Audit extends Periodic {
+@Component('audit', { everyMs: 1000 })
+export class Audit {
   private readonly pending: string[] = []
 
   // Journal is a component class, so its type is enough.
-  constructor(private readonly journal: Journal) {
-    super()
-  }
+  constructor(private readonly journal: Journal) {}
 
   record(event: string): void {
     this.pending.push(event)
   }
 
-  protected async tick(): Promise<void> {
+  /** Runs every second, and once more when the last of those calls has ended. */
+  @OnRun()
+  @OnDispose()
+  async flush(): Promise<void> {
     const events = this.pending.splice(0)
     if (events.length === 0) return
     await this.journal.append(events)

@@ -19,5 +19,6 @@ export function serve({ pool, port, host, logger = console }) {
 
   const server = app.listen(port, host)
   const handle = registerGracefulShutdown({ server, pool, logger, timeoutMs: 10_000 })
+  app.get('/readyz', handle.probes.readiness)
   return { server, handle }
 }

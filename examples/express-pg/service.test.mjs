@@ -49,6 +49,11 @@ describe('examples/express-pg', () => {
     })
   }
 
+  it('is ready while it serves', async () => {
+    const reply = await fetch(`http://127.0.0.1:${server.address().port}/readyz`)
+    expect([reply.status, await reply.text()]).to.eql([200, 'running'])
+  })
+
   it('answers a request in flight before it ends the pool', async () => {
     const { query, reply } = await postNote()
     process.emit('SIGTERM')

@@ -12,7 +12,13 @@ const logError = (error: Error) => log.error(error)
 // After $disconnect(), a stray query would make Prisma reconnect. A pool of our own ends after
 // Prisma, stays ended, and can be forced.
 export const pool = {
-  create: () => new Pool({ connectionString: setting('DATABASE_URL') }).on('error', logError),
+  create: () =>
+    new Pool({ connectionString: setting('DATABASE_URL'), connectionTimeoutMillis: 10_000 }).on(
+      'error',
+      logError,
+    ),
+  start: (instance: Pool) => instance.query('select 1'),
+  retry: true,
   adapter: adapters.pg(),
 }
 
@@ -25,7 +31,13 @@ export const prisma = {
 export const redis = {
   // BullMQ's workers insist on a client that retries without limit.
   create: () =>
-    new Redis(setting('REDIS_URL'), { maxRetriesPerRequest: null }).on('error', logError),
+    new Redis(setting('REDIS_URL'), { maxRetriesPerRequest: null, lazyConnect: true }).on(
+      'error',
+      logError,
+    ),
+  // Unlike a command, which would wait in the offline queue, this rejects if Redis is down.
+  start: (client: Redis) => client.connect(),
+  retry: true,
   adapter: adapters.redis(),
 }
 
@@ -69,9 +81,10 @@ export function server<Deps>(
     dependsOn,
     create(deps: Deps) {
       const app = Fastify().addHook('onError', async (_request, _reply, error) => logError(error))
-      const { readiness, liveness } = probes(container)
+      const { readiness, liveness, health } = probes(container)
       app.get('/readyz', readiness)
       app.get('/livez', liveness)
+      app.get('/healthz', health)
       addRoutes(app, deps)
       return app
     },

@@ -19,6 +19,8 @@ export const ports = {
 }
 
 export const containerOptions = {
+  // How long to wait for PostgreSQL and Redis.
+  startTimeoutMs: Number(setting('START_TIMEOUT_MS', '120000')),
   // Five seconds less than Kubernetes allows by default.
   timeoutMs: Number(setting('SHUTDOWN_TIMEOUT_MS', '25000')),
   // Time for the load balancer to see /readyz fail and send its traffic elsewhere.

@@ -1,43 +1,38 @@
 // Runs the four services on one machine. Each child process is a component, so the gateway starts
 // after the services that it calls, and has drained before they stop.
-import { type ChildProcess, fork } from 'node:child_process'
-import { once } from 'node:events'
+import { fork } from 'node:child_process'
 import { readFile } from 'node:fs/promises'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { createContainer, run } from 'winddown'
+import { adapters, createContainer, run } from 'winddown'
 import * as shared from './components.js'
 import { containerOptions, host, log, ports } from './settings.js'
 
-function service(name: keyof typeof ports) {
-  const url = `http://${host}:${ports[name]}`
-  const isReady = () =>
-    fetch(`${url}/readyz`).then(
-      ({ ok }) => ok,
-      () => false,
-    )
+type Name = keyof typeof ports
 
+function service(name: Name) {
   return {
-    create(_deps: unknown, { stopping }: { stopping: AbortSignal }) {
-      const child = fork(new URL(`services/${name}.js`, import.meta.url), {
+    create: () =>
+      fork(new URL(`services/${name}.js`, import.meta.url), {
         // There is no load balancer to wait for.
         env: { ...process.env, DRAIN_DELAY_MS: '0' },
         // Ctrl-C would otherwise stop all four at once.
         detached: true,
-      })
-      return child.on('exit', () => {
-        if (!stopping.aborted) throw new Error(`${name} ended unexpectedly`)
-      })
-    },
-    async start(_child: ChildProcess, { signal }: { signal: AbortSignal }) {
-      while (!(await isReady())) await sleep(100, undefined, { signal })
+      }),
+    adapter: adapters.childProcess(),
+  }
+}
+
+/** Ready when the service says that it is. A retry of the service itself would fork it again. */
+function address<Service extends Name>(name: Service) {
+  return {
+    dependsOn: [name],
+    value: `http://${host}:${ports[name]}`,
+    async start(url: string, { signal }: { signal: AbortSignal }) {
+      const reply = await fetch(`${url}/readyz`, { signal })
+      if (!reply.ok) throw new Error(`${name} is ${await reply.text()}`)
       log.info(`${name} is at ${url}`)
     },
-    async dispose(child: ChildProcess) {
-      if (child.kill('SIGTERM')) await once(child, 'exit')
-      if (child.exitCode !== 0) throw new Error(`Exit ${child.exitCode ?? child.signalCode}`)
-    },
-    force: (child: ChildProcess) => child.kill('SIGKILL'),
-  }
+    retry: { delayMs: 50 },
+  } as const
 }
 
 const schema = await readFile(new URL('../prisma/schema.sql', import.meta.url), 'utf8')
@@ -49,6 +44,10 @@ const container = createContainer({ timeoutMs: 2.5 * containerOptions.timeoutMs,
   .register('fx', service('fx'))
   .register('settlement', { ...service('settlement'), dependsOn: ['tables'] })
   .register('indexer', { ...service('indexer'), dependsOn: ['tables'] })
-  .register('gateway', { ...service('gateway'), dependsOn: ['fx', 'settlement'] })
+  .register('fxUrl', address('fx'))
+  .register('settlementUrl', address('settlement'))
+  .register('indexerUrl', address('indexer'))
+  .register('gateway', { ...service('gateway'), dependsOn: ['fxUrl', 'settlementUrl'] })
+  .register('gatewayUrl', address('gateway'))
 
-await run(container, { signals: ['SIGINT', 'SIGTERM', 'SIGHUP'] })
+await run(container)
