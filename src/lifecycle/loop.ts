@@ -1,4 +1,5 @@
 import type { RunContext, Track } from './adapter.js'
+import { deferred } from './async.js'
 import { awaitHookOf } from './awaiters.js'
 import { Call, type Callee } from './call.js'
 import { sleep } from './clock.js'
@@ -17,28 +18,30 @@ interface Host {
 export class Loop {
   /** Set from a repeated call that throws until one succeeds. */
   failure: { readonly error: unknown } | undefined
-  readonly #call: Call
-  /** It never rejects. */
-  #ended: Promise<void> | undefined
+  /** The latest call. Each has a signal of its own, which takes what was tied to it along. */
+  #call: Call | undefined
+  readonly #stopped = new AbortController()
+  /** It is there before the first call, which may itself begin the teardown. */
+  readonly #ended = deferred()
 
   constructor(
     private readonly owner: Callee,
     private readonly hook: (context: RunContext) => unknown,
     private readonly host: Host,
-  ) {
-    this.#call = new Call(owner, 'run')
-  }
+  ) {}
 
   begin(everyMs: number | undefined): void {
-    this.#ended = everyMs === undefined ? this.#runOnce() : this.#repeat(everyMs)
+    const running = everyMs === undefined ? this.#runOnce() : this.#repeat(everyMs)
+    void running.then(this.#ended.resolve)
   }
 
   /** Aborts its signal. Resolves when the call under way has ended, or when `giveUp` aborts. */
   stop(giveUp: AbortSignal): Promise<void> {
-    this.#call.abort()
+    this.#stopped.abort()
+    this.#call?.abort()
     return new Promise((resolve) => {
       giveUp.addEventListener('abort', () => resolve())
-      void this.#ended!.then(resolve)
+      void this.#ended.promise.then(resolve)
     })
   }
 
@@ -48,7 +51,7 @@ export class Loop {
   }
 
   async #repeat(everyMs: number): Promise<void> {
-    const { signal } = this.#call
+    const { signal } = this.#stopped
     while (!signal.aborted) {
       this.failure = await this.#callHook()
       const name = this.owner.label
@@ -61,12 +64,13 @@ export class Loop {
   /** Like a request or a job, a call may leave work behind. */
   async #callHook(): Promise<{ error: unknown } | undefined> {
     const { quiet, track } = this.host
+    const call = (this.#call = new Call(this.owner, 'run'))
     quiet.noteWork()
     try {
-      await awaitHookOf(this.owner, this.#call.run(this.hook, { signal: undefined, track }))
+      await awaitHookOf(this.owner, call.run(this.hook, { signal: undefined, track }))
       return undefined
     } catch (error) {
-      return isAbort(error, this.#call.signal) ? undefined : { error }
+      return isAbort(error, call.signal) ? undefined : { error }
     } finally {
       quiet.noteWork()
     }

@@ -75,6 +75,23 @@ describe('run', () => {
     expect([log, container.report.ok]).to.deep.equal([['5 http', '15 db'], true])
   })
 
+  for (const everyMs of [undefined, 10]) {
+    it(`may begin the shutdown before its first await, with everyMs ${everyMs}`, async () => {
+      const container = createContainer().register('job', {
+        lazy: true,
+        everyMs,
+        async run() {
+          void container.dispose()
+          await sleep(5)
+          note('ended')
+        },
+      })
+      await container.resolveAsync('job')
+      await finish(container.dispose())
+      expect(log).to.deep.equal(['5 ended'])
+    })
+  }
+
   it('ends before an object that it shares with another name is closed', async () => {
     const run = (_, { signal }) => untilAborted(signal).then(() => note('ended'))
     await finish((await service({ create: ({ db }) => db, run })).dispose())
