@@ -2,6 +2,12 @@ import { messageOf } from '../text.js'
 import type { Emitter, Pending } from './events.js'
 import { type StartEntry, withError } from './report.js'
 
+/** When every address of a host refuses, as `localhost` does, Node throws errors in one with no message. */
+export function summaryOf(error: unknown): string {
+  const { message, errors } = Object(error) as Partial<AggregateError>
+  return !message && Array.isArray(errors) ? errors.map(messageOf).join(', ') : messageOf(error)
+}
+
 /** How one component's start is going, from when its needs are ready. It sends that start's events. */
 export class Progress {
   status: StartEntry['status'] = 'waiting'
@@ -43,7 +49,7 @@ export class Progress {
 
   pending(): Pending {
     const { name, hook, attempts, failure } = this
-    const retry = failure ? `, try ${attempts}, after: ${messageOf(failure.error)}` : ''
+    const retry = failure ? `, try ${attempts}, after: ${summaryOf(failure.error)}` : ''
     return { name, detail: hook + retry }
   }
 

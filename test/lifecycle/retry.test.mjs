@@ -133,6 +133,20 @@ describe('a slow or failing start-up', () => {
       ])
     })
 
+    it('tells the reasons inside an error that has no message', async () => {
+      const refusals = ['::1', '127.0.0.1'].map((host) => new Error(`${host} refused`))
+      const container = createContainer({ startTimeoutMs: 4000 }).register('db', {
+        retry: true,
+        create: () => Promise.reject(new AggregateError(refusals)),
+      })
+      const details = []
+      container.on('start:waiting', ({ pending }) => details.push(pending[0].detail))
+      const { message } = await finish(rejection(container.start()))
+      for (const text of [details[0], message]) {
+        expect(text).to.match(/: ::1 refused, 127\.0\.0\.1 refused$/)
+      }
+    })
+
     it('ends at once when a shutdown comes between tries', async () => {
       const container = createContainer()
       container.register('db', numbered({ start: failsUntil(Infinity), retry: true }))
