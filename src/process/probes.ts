@@ -13,7 +13,7 @@ interface FastifyReply {
   send(body: string): unknown
 }
 
-/** A request handler for node:http, Express or Fastify. */
+/** A request handler for node:http, Express or Fastify. A handler that calls it returns its result. */
 export type Probe = (request: unknown, response: NodeResponse | FastifyReply) => void
 
 export interface Probes {
@@ -30,22 +30,21 @@ export function probes(container: { readonly state: State }): Probes {
   const { lifecycle } = rootOf(container)
   return {
     readiness(_request, response) {
-      const answer = (isReady: boolean): void => {
+      const answer = (isReady: boolean): unknown => {
         const { state } = lifecycle
-        send(response, isReady, state === 'running' && !isReady ? 'unhealthy' : state)
+        return send(response, isReady, state === 'running' && !isReady ? 'unhealthy' : state)
       }
       const ready = lifecycle.health.readiness()
-      if (typeof ready === 'boolean') answer(ready)
-      else void ready.then(answer)
+      return typeof ready === 'boolean' ? answer(ready) : ready.then(answer)
     },
     liveness: (_request, response) =>
       send(response, lifecycle.state !== 'stopped', lifecycle.state),
     health(_request, response) {
-      void lifecycle.health.report().then(({ ok, ready, components: all }) => {
+      return lifecycle.health.report().then(({ ok, ready, components: all }) => {
         // An error's text may hold a host name or a password, and anyone can ask.
         const components = all.map(({ name, ok, durationMs }) => ({ name, ok, durationMs }))
         const body = JSON.stringify({ ok, ready, state: lifecycle.state, components })
-        send(response, ok, body, 'application/json')
+        return send(response, ok, body, 'application/json')
       })
     },
   }
@@ -56,17 +55,19 @@ function send(
   passes: boolean,
   body: string,
   type = 'text/plain',
-): void {
+): unknown {
   const status = passes ? 200 : 503
   const headers = { 'content-type': `${type}; charset=utf-8`, 'cache-control': 'no-store' }
   if ('writeHead' in response) {
     // While the checks ran, a timeout handler may have answered.
-    if (response.headersSent) return
-    response.writeHead(status, headers)
-    response.end(body)
-  } else {
-    response.code(status)
-    response.headers(headers)
-    response.send(body)
+    if (!response.headersSent) {
+      response.writeHead(status, headers)
+      response.end(body)
+    }
+    return undefined
   }
+  response.code(status)
+  response.headers(headers)
+  // Fastify answers 200 for an async handler that ends first. Its reply is a thenable.
+  return response.send(body)
 }
