@@ -2,9 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { expect } from 'chai'
 import { startLoad } from 'winddown/testing'
-import { postPayments, startStack, statusOf } from './support/payments.mjs'
+import { linesOf, postPayments, send, startStack, statusOf } from './support/payments.mjs'
 import { eventually, launch, untilPrinted } from './support/programs.mjs'
 import { freePort, startHaproxy } from './support/servers.mjs'
+
+const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url))
 
 const QUEUES = ['captures', 'payouts']
 
@@ -96,6 +98,52 @@ describe('deploys', function () {
       }
     })
 
+    for (const fault of ['kill', 'freeze']) {
+      it(`gives a replica with a wrong URL no request, and keeps the rest after a ${fault} of PostgreSQL`, async () => {
+        const settings = { SHUTDOWN_TIMEOUT_MS: 3000 }
+        const misspelt = { DATABASE_URL: `${stack.postgres.url}_misspelt` }
+        const [retrying, ...replicas] = await Promise.all([
+          stack.launch('settlement', misspelt),
+          stack.startSettlement(settings),
+          stack.startSettlement(settings),
+        ])
+        await untilPrinted(retrying, 'pool failed to start')
+        const listeningPort = await freePort()
+        stack.run(fixture('unchecked-start.mjs'), { ...misspelt, PORT: listeningPort })
+        await eventually(async () => (await statusOf(listeningPort, '/readyz')) === 503)
+        const wrongPorts = [retrying.port, listeningPort]
+        const haproxy = await startHaproxy([...wrongPorts, ...replicas.map(({ port }) => port)])
+        try {
+          for (const port of wrongPorts) {
+            await eventually(async () => (await haproxy.stats(port))?.status === 'DOWN')
+          }
+          const load = postPayments(haproxy.port, [], 2)
+          await load.warm
+          stack.postgres[fault]()
+          for (const replica of replicas) {
+            await eventually(async () => (await statusOf(replica.port, '/healthz')) === 503)
+            const { ready, components } = await (await send('GET', replica.port, '/healthz')).json()
+            expect(ready).to.equal(true)
+            expect(components.find(({ name }) => name === 'pool')).to.include({ ok: false })
+            expect(linesOf(replica).map(({ msg }) => msg)).to.include('pool is unhealthy')
+          }
+          // Several of HAProxy's checks.
+          await sleep(1000)
+          const { served, statuses, lost } = await load.stop()
+          expect({ statuses, lost }).to.eql({ statuses: { 202: served }, lost: 0 })
+          for (const port of wrongPorts) {
+            expect(await haproxy.stats(port)).to.include({ status: 'DOWN', stot: '0' })
+          }
+          for (const { port } of replicas) {
+            expect(await haproxy.stats(port)).to.include({ status: 'UP', chkdown: '0' })
+          }
+        } finally {
+          if (fault === 'freeze') stack.postgres.thaw()
+          await haproxy.kill()
+        }
+      })
+    }
+
     it('is live but not ready during the drain delay', async () => {
       const { port, kill } = await stack.startSettlement({ DRAIN_DELAY_MS: 2000 })
       kill('SIGTERM')
@@ -106,8 +154,7 @@ describe('deploys', function () {
 
   it('loses no request under node:cluster', async () => {
     const port = await freePort()
-    const script = fileURLToPath(new URL('fixtures/cluster.mjs', import.meta.url))
-    const primary = launch(process.execPath, [script], { env: { PORT: port } })
+    const primary = launch(process.execPath, [fixture('cluster.mjs')], { env: { PORT: port } })
     for (const id of [1, 2]) await untilPrinted(primary, `worker ${id} is running`)
     const load = startLoad({ url: `http://127.0.0.1:${port}`, fresh: 0 })
     await load.warm

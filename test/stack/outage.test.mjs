@@ -1,5 +1,5 @@
 import { expect } from 'chai'
-import { newPayment, send, startStack } from './support/payments.mjs'
+import { linesOf, newPayment, send, startStack } from './support/payments.mjs'
 import { eventually, untilPrinted } from './support/programs.mjs'
 
 const DEADLINE_MS = 8000
@@ -30,10 +30,7 @@ describe('the settlement engine, with a payout under way at SIGTERM', function (
     const code = await engine.exited
     expect(performance.now() - begunAt, engine.output).to.be.below(DEADLINE_MS + EXIT_MS)
 
-    const lines = engine.output
-      .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line))
+    const lines = linesOf(engine)
     const { msg, components = [] } = lines.find(({ event }) => event === 'stopped')
     const statuses = Object.fromEntries(components.map(({ name, status }) => [name, status]))
     return { code, msg, statuses, lines, payment, payoutState: () => stateIn('payouts') }

@@ -26,6 +26,8 @@ export const prisma = {
   dependsOn: ['pool'] as const,
   create: (deps: { pool: Pool }) => new PrismaClient({ adapter: new PrismaPg(deps.pool) }),
   adapter: adapters.prisma(),
+  // The pool's own check asks the same server.
+  check: false as const,
 }
 
 export const redis = {

@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
+import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
+import { pipeline } from 'node:stream'
 import { fileURLToPath } from 'node:url'
 import { Queue } from 'bullmq'
 import { Client } from 'pg'
@@ -33,6 +36,23 @@ export function untilReady(program, port) {
     if (!program.isRunning()) throw new Error(`Ended before it was ready:\n${program.output}`)
     return (await statusOf(port, '/readyz')) === 200
   }, 60_000)
+}
+
+/** What a service has logged. */
+export function linesOf({ output }) {
+  return output
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+}
+
+/** Makes a server that is running already come up on `port` too. */
+export async function relay(port, serverPort) {
+  const server = createServer((socket) =>
+    pipeline(socket, connect(serverPort, host), socket, () => {}),
+  )
+  await once(server.listen(port, host), 'listening')
+  return server
 }
 
 /** Posts new payments without pause, and adds the id of each that gets a 202 to `acknowledged`. */
@@ -72,12 +92,17 @@ export async function startStack() {
     return program
   }
 
-  async function startSettlement({ port, ...settings } = {}) {
+  async function launchService(name, { port, ...settings } = {}) {
     port ??= await freePort()
-    const script = join(example, 'dist/services/settlement.js')
-    const program = run(script, { SETTLEMENT_PORT: port, ...settings })
-    await untilReady(program, port)
+    const script = join(example, `dist/services/${name}.js`)
+    const program = run(script, { [`${name.toUpperCase()}_PORT`]: port, ...settings })
     return Object.assign(program, { port })
+  }
+
+  async function startSettlement(settings) {
+    const program = await launchService('settlement', settings)
+    await untilReady(program, program.port)
+    return program
   }
 
   async function stop() {
@@ -87,5 +112,5 @@ export async function startStack() {
   }
 
   await query(readFileSync(join(example, 'prisma/schema.sql'), 'utf8'))
-  return { redis, postgres, env, query, inQueue, run, startSettlement, stop }
+  return { redis, postgres, env, query, inQueue, run, launch: launchService, startSettlement, stop }
 }
