@@ -88,7 +88,7 @@ describe('run', () => {
       })
       await container.resolveAsync('job')
       await finish(container.dispose())
-      expect(log).to.deep.equal(['5 ended'])
+      expect(log).to.deep.equal(['5 ended', '5 done'])
     })
   }
 
