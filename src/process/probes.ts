@@ -14,7 +14,7 @@ interface FastifyReply {
 }
 
 /** A request handler for node:http, Express or Fastify. A handler that calls it returns its result. */
-export type Probe = (request: unknown, response: NodeResponse | FastifyReply) => void
+export type Probe = (request: unknown, response: NodeResponse | FastifyReply) => unknown
 
 export interface Probes {
   /** 200 while `health()` says `ready`, else 503. */
