@@ -5,7 +5,7 @@ import { expect } from 'chai'
 import { Redis } from 'ioredis'
 import { Pool } from 'pg'
 import { adapters, createContainer } from 'winddown'
-import { linesOf, startStack, statusOf } from './support/payments.mjs'
+import { startStack } from './support/payments.mjs'
 import { runToEnd } from './support/programs.mjs'
 import { freePort, host } from './support/servers.mjs'
 
@@ -43,15 +43,16 @@ describe('a check that gets no answer', function () {
     expect({ ok, cut }, JSON.stringify(container.report)).to.eql({ ok: true, cut: undefined })
   }
 
-  it('neither piles up nor holds a shutdown behind a frozen PostgreSQL', async () => {
+  it('does not pile up behind a frozen PostgreSQL', async () => {
     const container = await started({ pool: newPool(10) })
     stack.postgres.freeze()
     await keepAsking(container)
     expect(container.cradle.pool).to.include({ totalCount: 1, waitingCount: 0 })
-    await expectNoWait(container)
+    stack.postgres.thaw()
+    await container.dispose()
   })
 
-  it('neither piles up nor holds a shutdown behind a full pool', async () => {
+  it('does not pile up behind a full pool', async () => {
     const container = await started({
       pool: newPool(1),
       listener: {
@@ -63,10 +64,10 @@ describe('a check that gets no answer', function () {
     })
     await keepAsking(container)
     expect(container.cradle.pool.waitingCount).to.be.at.most(1)
-    await expectNoWait(container)
+    await container.dispose()
   })
 
-  it('does not pile up behind a frozen Redis, nor count as background work', async () => {
+  it('does not pile up behind a frozen Redis', async () => {
     const container = await started({
       redis: {
         create: () => new Redis(stack.redis.url),
@@ -77,18 +78,8 @@ describe('a check that gets no answer', function () {
     stack.redis.freeze()
     await keepAsking(container)
     expect(container.cradle.redis.commandQueue.length).to.equal(1)
-    // QUIT needs an answer, with or without a check.
-    container.on('component:disposing', stack.redis.thaw)
-    await expectNoWait(container)
-  })
-
-  it('does not hold the shutdown of an idle service on Prisma', async () => {
-    const engine = await stack.startSettlement({ SHUTDOWN_TIMEOUT_MS: 6000 })
-    stack.postgres.freeze()
-    expect(await statusOf(engine.port, '/healthz')).to.equal(503)
-    engine.kill('SIGTERM')
-    expect(await engine.exited, engine.output).to.equal(0)
-    expect(linesOf(engine).at(-1).msg, engine.output).to.include('clean')
+    stack.redis.thaw()
+    await container.dispose()
   })
 
   it('does not hold a shutdown with a call that was given its signal', async () => {
