@@ -28,9 +28,10 @@ interface Cluster extends driver.MysqlCluster, Queryable {
 const ping = (client: Queryable) => driver.promised((done) => client.query('select 1', done))
 const end = (client: Queryable) => driver.promised((done) => client.end(done))
 
+// The older mysql package is recognised too. It has other private fields, so it gets a warning.
 const pool: Kind<driver.MysqlPool & Queryable> = {
   label: 'a mysql2 pool',
-  recognises: (thing) => has(thing, 'getConnection', 'releaseConnection', 'execute', 'config'),
+  recognises: (thing) => has(thing, 'getConnection', 'releaseConnection', 'config'),
   needs: driver.POOL_FIELDS,
   close: end,
   attach(instance, context) {
@@ -46,7 +47,8 @@ const cluster: Kind<Cluster> = {
   label: 'a mysql2 pool cluster',
   recognises: (thing) =>
     has(thing, 'getConnection', 'of', 'add', 'end') && !('poolCluster' in thing),
-  needs: ['_nodes'],
+  // The second is not used, but tells it from the older package's, whose pools are different.
+  needs: ['_nodes', '_serviceableNodeIds'],
   close: end,
   attach(instance, context) {
     const store = driver.mysqlPools(
@@ -63,7 +65,8 @@ const cluster: Kind<Cluster> = {
 
 const connection: Kind<driver.MysqlConnection & Queryable> = {
   label: 'a mysql2 connection',
-  recognises: (thing) => has(thing, 'beginTransaction', 'unprepare', 'promise', 'config'),
+  recognises: (thing) =>
+    has(thing, 'beginTransaction', 'changeUser', 'config') && !('Promise' in thing),
   needs: driver.CONNECTION_FIELDS,
   close: end,
   attach: attachConnection,

@@ -4,11 +4,7 @@ import { expectPending } from '../../stack/support/hooks.mjs'
 import { eventually } from '../../stack/support/programs.mjs'
 import { versionOf } from '../harness/libraries.mjs'
 import { manage, settle, SHORT_MS, watch } from '../harness/world.mjs'
-import knex from './knex.entry.mjs'
-import mongo from './mongo.entry.mjs'
-import mysql from './mysql.entry.mjs'
-import postgres from './postgres.entry.mjs'
-import sequelize from './sequelize.entry.mjs'
+import { entries } from './all.mjs'
 import {
   attachTo,
   CLEAN,
@@ -18,11 +14,8 @@ import {
   scenario,
   started,
 } from './support.mjs'
-import typeorm from './typeorm.entry.mjs'
 
-const entries = [knex, mongo, mysql, postgres, sequelize, typeorm].flat()
-
-for (const entry of entries.filter(({ library }) => versionOf(library))) {
+for (const entry of entries) {
   describe(`${entry.name} (${versionOf(entry.library)}) at work`, () => {
     const leaksWhenFrozen = Boolean(entry.leaks?.frozenBusy ?? entry.leaks?.forced)
 
