@@ -1,5 +1,5 @@
 // The part of an entry that makes a table on each server, and reads it back.
-import { postgresTable } from '../backends/pg.entry.mjs'
+import * as pg from '../backends/pg.entry.mjs'
 import { load } from '../harness/libraries.mjs'
 import { startMariadb, startMongodb } from './servers.mjs'
 
@@ -14,21 +14,26 @@ async function askMongodb({ server }, ask) {
   return ask(client.db()).finally(() => client.close())
 }
 
+/** A round of the load mostly waits. */
+const atOnce = 5
+
 const idsOf = (rows) => rows.map(({ id }) => id)
 
 export const mariadbTable = {
+  atOnce,
   server: startMariadb,
   prepare: (world) => askMariadb(world, `create table ${world.name} (id int)`),
   stored: (world) => askMariadb(world, `select id from ${world.name}`).then(idsOf),
 }
 
 export const mongodbCollection = {
+  atOnce,
   server: startMongodb,
   prepare: (world) => askMongodb(world, (db) => db.createCollection(world.name)),
   stored: (world) =>
     askMongodb(world, (db) => db.collection(world.name).find().toArray()).then(idsOf),
 }
 
-export { postgresTable }
+export const postgresTable = { ...pg.postgresTable, atOnce }
 
 export const insert = ({ name }, id) => `insert into ${name} values (${id})`
