@@ -121,6 +121,17 @@ describe('amqp()', () => {
   )
 
   it(
+    'does not take the messages of a late noAck consumer for lost',
+    inWorld(connection, async (world) => {
+      const entry = consumerWith(() => (message) => void world.handle(idOf(message)), {
+        noAck: true,
+      })
+      const held = await holding(attachedLate(entry), world, range(3), { timeoutMs: 3000 })
+      expect(await held.stop()).to.deep.include({ status: 'disposed', cut: [] })
+    }),
+  )
+
+  it(
     'gives up a message whose handler forgot it, and lists it',
     inWorld(connection, async (world) => {
       const held = await holding(consumerWith(neverAcks), world, [1], { timeoutMs: 3000 })

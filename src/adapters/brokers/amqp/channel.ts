@@ -132,6 +132,13 @@ export class WatchedChannel {
     if (fields.exchange === '') consumer.queue ??= fields.routingKey.replace(DIRECT_REPLY, '$1')
     consumer.firstDeliveryAt ??= performance.now()
     if (this.#mayAck(consumer)) this.#unacknowledged.set(fields.deliveryTag, consumer)
+    else if (consumer.acks === undefined) this.#assumeNoAck(consumer)
+  }
+
+  #assumeNoAck(consumer: Consumer): void {
+    consumer.acks = false
+    for (const [tag, owner] of this.#unacknowledged)
+      if (owner === consumer) this.#unacknowledged.delete(tag)
   }
 
   /** amqplib keeps no record of `noAck`, so a consumer that we did not see begin has a trial. */
