@@ -4,12 +4,11 @@ import type { ConsumerMessages, NatsConnection } from 'nats'
 import type { Consumer as SqsConsumer } from 'sqs-consumer'
 import { adapters } from 'winddown'
 
-declare const nats: NatsConnection | ConsumerMessages
-declare const amqp: Connection
-declare const kafka: Consumer | Producer
-declare const sqs: SqsConsumer
+declare function a<T>(): T
 
-adapters.nats().attach(nats)
-adapters.amqp().attach(amqp)
-adapters.kafka().attach(kafka)
-adapters.sqs().attach(sqs)
+adapters.nats().attach(a<NatsConnection>())
+adapters.nats().attach(a<ConsumerMessages>())
+adapters.amqp().attach(a<Connection>())
+adapters.kafka().attach(a<Consumer>())
+adapters.kafka().attach(a<Producer>())
+adapters.sqs().attach(a<SqsConsumer>())
