@@ -62,6 +62,16 @@ for (const kind of ['node:http', 'Express', 'Fastify']) {
         })
       }
 
+      it('loses nothing when a cluster worker disconnects itself', async () => {
+        const service = await start({ workers: 2 })
+        const load = startLoad({ ...POSTS, url: service.url, fresh: 0 })
+        await load.warm
+        ;(await connect(service.port)).send(head('GET /leave'))
+        await untilPrinted(service.program, 'a worker has left')
+        expect(await load.stop()).to.include({ lost: 0, raced: 0 })
+        await service.stop()
+      })
+
       for (const keepAlive of [false, true]) {
         for (const drainDelayMs of [0, 300]) {
           it(`gives nginx no 502, with keep-alive ${keepAlive} and a delay of ${drainDelayMs}`, async () => {

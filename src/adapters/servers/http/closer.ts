@@ -1,3 +1,4 @@
+import type { Worker } from 'node:cluster'
 import { isThenable, noop } from '../../../lifecycle/async.js'
 import { isClockFake } from '../../../lifecycle/clock.js'
 import { AcceptQueue, type AcceptOptions } from './accept-queue.js'
@@ -21,6 +22,12 @@ export function close(server: Closable): Promise<void> {
     // A stand-in may answer with a promise instead, as `sinon.stub().resolves()` does.
     if (isThenable(result)) result.then(() => server.close.length === 0 && resolve(), reject)
   })
+}
+
+/** A cluster worker that disconnects has Node close its servers, and turn new connections away. */
+export function isLeavingCluster(): boolean {
+  const { worker } = process.getBuiltinModule('node:cluster') as { worker?: Worker }
+  return worker?.exitedAfterDisconnect === true
 }
 
 /** Returns true if it has taken over a call of `close`, and will call back itself. */
@@ -51,7 +58,8 @@ export class Closer {
   async shut(options: AcceptOptions): Promise<void> {
     const { server } = this
     // A fake clock may never bring the next turn of the event loop.
-    if (server._handle && !isClockFake() && !('clock' in setImmediate)) {
+    const hasTurns = !isClockFake() && !('clock' in setImmediate)
+    if (server._handle && hasTurns && !isLeavingCluster()) {
       this.#queue = new AcceptQueue(server, server._handle, options)
     }
     // `close` calls this, and so does Fastify 4 after it. It drops sockets that have a request on

@@ -2,7 +2,7 @@ import type { AttachContext } from '../../../lifecycle/adapter.js'
 import { noop } from '../../../lifecycle/async.js'
 import { count } from '../../../text.js'
 import { AbandonedHandlers } from './abandoned.js'
-import { Closer, type Divert } from './closer.js'
+import { Closer, isLeavingCluster, type Divert } from './closer.js'
 import type { ConnectionListener } from './connection.js'
 import { describeRequests } from './exchange.js'
 import { http1Sockets, type NodeServer } from './internals.js'
@@ -79,7 +79,10 @@ export class Drain {
   }
 
   watch(server: NodeServer, divert: Divert): void {
-    const closer = new Closer(server, divert)
+    const closer = new Closer(server, (callback) => {
+      if (isLeavingCluster()) this.stop()
+      return divert(callback)
+    })
     watched.add(server)
     this.#closers.push(closer)
     this.#releases.push(this.#traffic.watch(server), () => closer.release())
