@@ -343,6 +343,16 @@ describe('adapters.fastify', () => {
     expect(built.log).to.eql(['began', 'onClose'])
   })
 
+  it('warns of a Fastify that lacks a private member, and uses its own close', async () => {
+    const { app, log } = build()
+    const symbols = Object.getOwnPropertySymbols(app)
+    delete app[symbols.find(({ description }) => description === 'fastify.serverBindings')]
+    const hooks = attach(adapters.fastify(), app)
+    await hooks.dispose()
+    expect(hooks.warnings.join()).to.match(/a Fastify app .* no serverBindings/)
+    expect(log).to.eql(['onClose'])
+  })
+
   itClosesAStandIn(adapters.fastify(), sinon.stub().resolves())
 
   it('refuses a Node server, whose close() it could not await', () => {

@@ -114,6 +114,18 @@ describe('adapters.http, on the wire', () => {
     await Promise.all([distant.closed, disposed])
   })
 
+  it('assumes a long round trip for a new client on another machine', async () => {
+    const { server, hooks } = await serve()
+    const clock = sinon.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] })
+    const { client, request } = await begin(server, head('GET /'))
+    Object.defineProperty(request.socket, 'remoteAddress', { value: '192.0.2.1' })
+    const disposed = hooks.dispose()
+    await clock.tickAsync(590)
+    expect(await outlasts(client.closed, 20)).to.equal(true)
+    await clock.tickAsync(30)
+    await disposed
+  })
+
   describe('an upload that outlasts its reply', () => {
     const upload = (bytes) => head('PUT /file', `Content-Length: ${bytes}`)
 

@@ -103,7 +103,7 @@ export class AcceptQueue {
     if (calmMs < lullMs && at - this.#startedAt < Math.min(holdMs, this.#options.limitMs / 2)) {
       setTimeout(this.#takeTurn, 1)
     } else if (this.#plugAddress && calmMs < DESERTED_MS && this.#plugs++ < MOST_PLUGS) {
-      plug(this.#handle, this.#plugAddress, (isPlugged) => {
+      plug(this.#handle, this.#plugAddress, this.#close, (isPlugged) => {
         if (isPlugged) this.#finish()
         else this.#takeTurn()
       })
@@ -119,7 +119,7 @@ export class AcceptQueue {
     else this.serve()
   }
 
-  #close(): void {
+  readonly #close = (): void => {
     // A `close` that was replaced by a stub has left the server listening.
     if (this.state === 'taking' && this.#server._handle !== this.#handle) this.#closeSocket()
     this.state = 'closed'

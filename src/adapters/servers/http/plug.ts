@@ -18,11 +18,12 @@ export function plugAddressOf(server: NodeServer): AddressInfo | undefined {
  * this shrinks the queue and fills it with connections of our own. If they all get in, it held
  * nothing else, and the kernel now ignores new clients, who try again and are refused.
  *
- * Calls back in the same turn of the event loop. If the queue is plugged, close the socket then.
+ * Calls `close` if that worked, and then calls back, all in the same turn of the event loop.
  */
 export function plug(
   handle: ListeningHandle,
   { address, port }: AddressInfo,
+  close: () => void,
   callback: (isPlugged: boolean) => void,
 ): void {
   const { connect } = process.getBuiltinModule('node:net')
@@ -32,7 +33,9 @@ export function plug(
   const plugs = Array.from({ length: SMALL_BACKLOG + 1 }, () => connect(port, host))
   process.nextTick(() => {
     const isPlugged = plugs.every(isEstablished)
-    if (!isPlugged) handle.listen(NODE_BACKLOG)
+    // Also before the close, as the application may have passed the socket to another process.
+    handle.listen(NODE_BACKLOG)
+    if (isPlugged) close()
     callback(isPlugged)
     for (const socket of plugs) socket.on('error', noop).destroy()
   })

@@ -108,7 +108,7 @@ export class Sweeper {
   /** False while the stream is writing, and has time left. */
   #endStream(stream: Exchange): boolean {
     if (stream.reply.writableEnded) return true
-    const isWriting = !this.#hasPassed(PATIENCE_MS, stream.writes.at)
+    const isWriting = !this.#hasPassed(PATIENCE_MS, Math.max(stream.startedAt, stream.writes.at))
     if (isWriting && !this.#hasPassed(this.#limits.streamMs, this.#stoppedAt)) return false
     endEventStream(stream)
     if (isWriting) {
