@@ -118,7 +118,7 @@ describe('the handlers of a server', () => {
     it('are ended at once after a silent second', async () => {
       const { hooks, clock, response, writeFor } = await stream()
       await writeFor(1)
-      clock.tick(500)
+      clock.tick(600)
       const disposed = hooks.dispose()
       expect(response.writableEnded).to.equal(true)
       await once(response, 'close')
@@ -136,7 +136,7 @@ describe('the handlers of a server', () => {
       await writeFor(3)
       expect(await client.closed).to.match(/0\r\n\r\n$/)
       expect(await outlasts(disposed, 10)).to.equal(true)
-      clock.tick(500)
+      clock.tick(600)
       await disposed
       expect(hooks.cuts).to.eql(['1 event stream that had not finished, first GET /answer'])
     })

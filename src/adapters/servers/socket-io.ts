@@ -3,9 +3,9 @@ import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
 import { count } from '../../text.js'
 import { defineAdapter, has, succeedsWithin } from '../kit/index.js'
 import { attachServer, type ServerHooks } from './http/attach.js'
-import { isWatched } from './http/drain.js'
 import { isNodeServer } from './http/internals.js'
 import { PATIENCE_MS } from './http/limits.js'
+import { isWatched } from './http/ports.js'
 
 /** A socket.io `Server`. The `never` fields rule out Fastify, ws, BullMQ and Redis clients. */
 export interface SocketIoLike {

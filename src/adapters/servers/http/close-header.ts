@@ -1,4 +1,14 @@
+import type { IncomingMessage } from 'node:http'
 import type { NodeResponse } from './internals.js'
+
+/** A body up to this size has left its client before any reply can arrive. */
+const SMALL_BODY_BYTES = 16_384
+
+/** Such an upload must not get `Connection: close`, as many clients stop sending when they see it. */
+export function isAcceptedEarly({ complete, headers }: IncomingMessage, status: number): boolean {
+  if (complete || status >= 300) return false
+  return 'transfer-encoding' in headers || Number(headers['content-length']) > SMALL_BODY_BYTES
+}
 
 /**
  * Has a reply say `Connection: close`, even if its handler, as proxies do, says otherwise.

@@ -83,8 +83,8 @@ export class Closer {
     this.#queue?.serve()
   }
 
-  /** A start hook that was still running has called `listen()` since the port was shut. */
-  get reopened(): boolean {
+  /** Also if a start hook that was still running has called `listen()` since the port was shut. */
+  get needsShutting(): boolean {
     return this.server._listeningId !== this.#shutId
   }
 

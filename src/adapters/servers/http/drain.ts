@@ -2,24 +2,18 @@ import type { AttachContext } from '../../../lifecycle/adapter.js'
 import { noop } from '../../../lifecycle/async.js'
 import { count } from '../../../text.js'
 import { AbandonedHandlers } from './abandoned.js'
-import { Closer, isLeavingCluster, type Divert } from './closer.js'
+import { isLeavingCluster, type Divert } from './closer.js'
 import type { ConnectionListener } from './connection.js'
 import { describeRequests } from './exchange.js'
-import { http1Sockets, type NodeServer } from './internals.js'
+import type { NodeServer } from './internals.js'
 import { limitsOf, type HttpOptions, type Limits } from './limits.js'
 import { Losses } from './losses.js'
+import { Ports } from './ports.js'
 import { Sweeper } from './sweeper.js'
 import { Traffic } from './traffic.js'
 
 const SWEEP_MS = 5
 const NOTE_EVERY_MS = 1
-
-const watched = new WeakSet<NodeServer>()
-
-/** Does some adapter already answer for closing this server? */
-export function isWatched(server: NodeServer): boolean {
-  return watched.has(server)
-}
 
 /**
  * Takes one or more servers out of service without losing a request, in three steps:
@@ -31,7 +25,7 @@ export function isWatched(server: NodeServer): boolean {
 export class Drain {
   readonly limits: Limits
   readonly #context: AttachContext
-  readonly #closers: Closer[] = []
+  readonly #ports: Ports
   readonly #releases: (() => void)[] = []
   readonly #losses = new Losses()
   readonly #abandoned: AbandonedHandlers
@@ -43,7 +37,6 @@ export class Drain {
   #finishingAt = 0
   /** It has been given a listening server in this very tick, and saw none of its requests. */
   #justAdopted = false
-  #failure: { error: unknown } | undefined
   #onSpent: (() => void) | undefined
   #onOver: (() => void) | undefined
   #finished: Promise<void> | undefined
@@ -72,6 +65,15 @@ export class Drain {
       onLost: (kind, request) => this.#losses.add(kind, request),
       onDisconnect: () => this.#settleIfDone(),
     })
+    this.#ports = new Ports(
+      {
+        limitMs: this.limits.acceptMs,
+        stirredAt: () => this.#traffic.pace.stirredAt,
+        onOverrun: () => this.#losses.add('queue'),
+        onServed: () => this.#sweep(),
+      },
+      () => this.#settleIfDone(),
+    )
   }
 
   get stopped(): boolean {
@@ -79,16 +81,14 @@ export class Drain {
   }
 
   watch(server: NodeServer, divert: Divert): void {
-    const closer = new Closer(server, (callback) => {
+    this.#ports.add(server, (callback) => {
       if (isLeavingCluster()) this.stop()
       return divert(callback)
     })
-    watched.add(server)
-    this.#closers.push(closer)
-    this.#releases.push(this.#traffic.watch(server), () => closer.release())
+    this.#releases.push(this.#traffic.watch(server))
     this.#justAdopted ||= server.listening
     void Promise.resolve().then(() => (this.#justAdopted = false))
-    if (this.stopped) this.#shut(closer)
+    if (this.stopped) this.#shut()
   }
 
   shed(): void {
@@ -100,7 +100,7 @@ export class Drain {
   stop(): void {
     if (this.stopped) return
     this.#sweeper = new Sweeper(this.limits, this.#losses, (it) => this.#abandoned.addCut(it))
-    for (const closer of this.#closers) this.#shut(closer)
+    this.#shut()
     this.shed()
     this.#sweep()
   }
@@ -119,9 +119,9 @@ export class Drain {
     this.stop()
     if (!this.#finished) {
       this.#finishingAt = performance.now()
-      for (const closer of this.#closers) if (closer.reopened) this.#shut(closer)
+      this.#shut()
       this.#finished = new Promise<void>((resolve) => (this.#onOver = resolve)).then(() => {
-        if (this.#failure) throw this.#failure.error
+        if (this.#ports.failure) throw this.#ports.failure.error
       })
       this.#sweep()
     }
@@ -130,7 +130,7 @@ export class Drain {
 
   force(): void {
     this.finish().catch(noop) // Whoever called `finish` first has the error.
-    for (const closer of this.#closers) closer.stopAccepting()
+    this.#ports.stopAccepting()
     this.#settle()
     for (const connection of this.#traffic.connections()) connection.destroy()
   }
@@ -139,26 +139,12 @@ export class Drain {
     const inFlight = this.#traffic.connections().flatMap((connection) => connection.exchanges())
     const requests = [...inFlight, ...this.#abandoned.requests()]
     if (requests.length > 0) return describeRequests(requests)
-    const open = this.#closers.reduce((sum, { server }) => sum + server._connections, 0)
+    const open = this.#ports.openSockets
     return open > 0 ? count(open, 'connection') : undefined
   }
 
-  get #isAccepting(): boolean {
-    return this.#closers.some((closer) => closer.isAccepting)
-  }
-
-  #shut(closer: Closer): void {
-    this.#traffic.sparingSessions(() => {
-      const closed = closer.shut({
-        limitMs: this.limits.acceptMs,
-        stirredAt: () => this.#traffic.pace.stirredAt,
-        onOverrun: () => this.#losses.add('queue'),
-        onServed: () => this.#sweep(),
-      })
-      void closed
-        .catch((error: unknown) => (this.#failure ??= { error }))
-        .then(() => this.#settleIfDone())
-    })
+  #shut(): void {
+    this.#traffic.sparingSessions(() => this.#ports.shut())
   }
 
   /** Only what depends on time is polled. The end itself comes from an event, without delay. */
@@ -167,10 +153,8 @@ export class Drain {
     const sweeper = this.#sweeper!
     const connections = this.#traffic.connections()
     const now = performance.now()
-    sweeper.endIdle(connections, now, () =>
-      this.#closers.flatMap(({ server }) => http1Sockets(server, 'active')),
-    )
-    if (!this.#isAccepting) {
+    sweeper.endIdle(connections, now, this.#ports.sending)
+    if (!this.#ports.isAccepting) {
       if (this.#finished && !this.#abandoned.hasOrdinary) {
         sweeper.endLongLived(connections, now, this.#finishingAt)
       }
@@ -186,10 +170,10 @@ export class Drain {
   }
 
   #settleIfDone(): void {
-    if (!this.stopped || this.#traffic.size > 0 || this.#isAccepting) return
+    if (!this.stopped || this.#traffic.size > 0 || this.#ports.isAccepting) return
     this.#onSpent?.()
     if (!this.#finished || this.#abandoned.size > 0) return
-    if (this.#closers.every((closer) => closer.closed || closer.onlyStraysLeft)) this.#settle()
+    if (this.#ports.areDone) this.#settle()
   }
 
   #settle(): void {
@@ -197,6 +181,7 @@ export class Drain {
     this.#over = true
     clearTimeout(this.#timer)
     this.#abandoned.clear()
+    this.#ports.release()
     for (const release of this.#releases) release()
     for (const loss of this.#losses.describe()) this.#context.cut(loss)
     this.#onSpent?.()

@@ -1,15 +1,12 @@
 import type { IncomingMessage } from 'node:http'
 import { noop } from '../../../lifecycle/async.js'
-import { closeAfter } from './close-header.js'
+import { closeAfter, isAcceptedEarly } from './close-header.js'
 import { cut, type Connection, type ConnectionListener } from './connection.js'
 import { LastWrite, lineOf, type Exchange, type RequestLine } from './exchange.js'
 import { http1Exchange } from './http1-exchange.js'
 import type { NodeResponse, NodeSocket } from './internals.js'
 import { beforeEachCall } from './override.js'
 import type { Pace } from './pace.js'
-
-/** A body up to this size has left its client before any reply can arrive. */
-const SMALL_BODY_BYTES = 16_384
 
 /** The replies to requests that no handler was given. */
 const dropped = new WeakSet<NodeResponse>()
@@ -157,14 +154,9 @@ export class Http1Connection implements Connection {
     if (!this.busy) this.upload?.once('end', this.#onFinish)
   }
 
-  /**
-   * Many clients stop sending when they see `Connection: close`, which is wrong for an upload that
-   * was accepted early. Only once, or a client that sends nothing else would never leave.
-   */
-  #spares({ complete, headers }: IncomingMessage, status: number): boolean {
-    if (complete || status >= 300 || this.#hasSparedUpload) return false
-    const isLong = headers['transfer-encoding'] || +headers['content-length']! > SMALL_BODY_BYTES
-    if (!isLong) return false
+  /** Only once, or a client that sends nothing but such uploads would never leave. */
+  #spares(request: IncomingMessage, status: number): boolean {
+    if (this.#hasSparedUpload || !isAcceptedEarly(request, status)) return false
     this.#lastReply = undefined
     return (this.#hasSparedUpload = true)
   }
