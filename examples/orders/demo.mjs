@@ -47,7 +47,6 @@ async function main({ directory }, { signal }) {
     method: 'POST',
     body: '{"item":"teapot"}',
     connections: 20,
-    fresh: 0,
     runs: 1,
     loadMs: 1000,
     onOutcome: ({ status, reply }) => status === 201 && acknowledged.push(JSON.parse(reply).id),
