@@ -1,7 +1,7 @@
 import { adapters, createContainer, formatReport, run } from 'winddown'
 import { buildApp } from './app.mjs'
 import { openDatabase } from './database.mjs'
-import { Shipper } from './shipper.mjs'
+import { shipBatch } from './shipper.mjs'
 
 // Without DATA_DIR, the database lives in memory.
 const { DATA_DIR, PORT = 3000 } = process.env
@@ -12,13 +12,7 @@ const container = createContainer({ timeoutMs: 30_000 })
     create: () => openDatabase(DATA_DIR),
     dispose: (db) => db.close(),
   })
-  .register('shipper', {
-    stage: 'worker',
-    dependsOn: ['db'],
-    create: ({ db }) => new Shipper(db),
-    start: (shipper) => shipper.start(),
-    dispose: (shipper) => shipper.stop(),
-  })
+  .register('shipper', { dependsOn: ['db'], everyMs: 50, run: shipBatch })
   .register('server', {
     adapter: adapters.fastify(),
     dependsOn: ['db'],
