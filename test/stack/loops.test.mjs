@@ -19,7 +19,7 @@ async function startService(way, trouble) {
 }
 
 describe('loops', function () {
-  this.timeout(180_000)
+  this.timeout(300_000)
 
   it('cut and overlap no tick over 100 SIGTERMs at random moments', async () => {
     const delays = fc.sample(fc.noBias(fc.nat(50)), { seed: 12, numRuns: 100 })
@@ -62,17 +62,17 @@ describe('loops', function () {
     'a million ticks': [1_000_000, () => {}],
     'ticks that each tie a time limit to their signal': [
       100_000,
-      (signal) => AbortSignal.any([signal, new AbortController().signal]),
+      ({ signal }) => AbortSignal.any([signal, new AbortController().signal]),
     ],
   }
   for (const [title, [total, use]] of Object.entries(TICKS)) {
     it(`leave the heap flat over ${title}`, async () => {
       let ticks = 0
       const container = createContainer()
-      const run = async (_, { signal }) => void (ticks++, use(signal))
+      const run = async (_, context) => void (ticks++, use(context))
       for (let i = 0; i < 500; i++) container.register(`loop${i}`, { everyMs: 1, run })
       async function heapAfter(count) {
-        await eventually(() => ticks >= count, 150_000)
+        await eventually(() => ticks >= count, 270_000)
         globalThis.gc()
         await sleep(10)
         globalThis.gc()

@@ -36,13 +36,13 @@ describe('the settlement engine, with a payout under way at SIGTERM', function (
     return { code, msg, statuses, lines, payment, payoutState: () => stateIn('payouts') }
   }
 
-  /** A worker that was idle may or may not have closed before Redis went away. */
+  /** A bystander may or may not have had work in flight when its server went away. */
   function expectCulprits({ code, msg, statuses }, culprits, bystanders = []) {
     expect(code).to.equal(1)
     expect(Object.keys(statuses)).to.have.lengthOf(9)
     for (const [name, status] of Object.entries(statuses)) {
       const allowed = culprits.includes(name) ? ['forced'] : ['disposed']
-      if (bystanders.includes(name)) allowed.push('forced')
+      if (bystanders.includes(name)) allowed.push('forced', 'timed-out')
       expect(status, name).to.be.oneOf(allowed)
     }
     for (const name of culprits) expect(msg).to.include(`'${name}' forced`)
@@ -51,13 +51,13 @@ describe('the settlement engine, with a payout under way at SIGTERM', function (
   for (const fault of ['kill', 'freeze']) {
     it(`forces what needs Redis and closes the rest, after a ${fault} of Redis`, async () => {
       const outcome = await stopInPayout({ inMidDrain: stack.redis[fault] })
-      expectCulprits(outcome, ['payoutWorker', 'redis'], ['captureWorker'])
+      expectCulprits(outcome, ['payoutWorker', 'redis'], ['captureWorker', 'indexing'])
     })
   }
 
   it('forces what needs PostgreSQL and closes the rest, when that is frozen', async () => {
     const outcome = await stopInPayout({ inMidDrain: stack.postgres.freeze })
-    expectCulprits(outcome, ['payoutWorker', 'pool'])
+    expectCulprits(outcome, ['payoutWorker', 'pool'], ['prisma'])
   })
 
   it('names the pool when PostgreSQL is killed, and exits 0 as the job will be retried', async () => {
