@@ -3,8 +3,8 @@ import { Bench } from './harness/bench.js'
 import { cold } from './suites/cold.js'
 import { drain, idle } from './suites/drain.js'
 import { loading } from './suites/loading.js'
-import { scope, singleton, transient } from './suites/resolving.js'
-import { throughput } from './suites/throughput.js'
+import { request, scope, singleton, transient } from './suites/resolving.js'
+import { scopedThroughput, throughput } from './suites/throughput.js'
 import { startup, teardown } from './suites/timed.js'
 
 const SUITES = {
@@ -14,10 +14,12 @@ const SUITES = {
   transient,
   singleton,
   scope,
+  request,
   require: loading,
   drain,
   idle,
   throughput,
+  'scoped-throughput': scopedThroughput,
 }
 
 const USAGE = `Usage: npm run bench -- [suite...] [--only a,b] [--case text] [--rounds n]

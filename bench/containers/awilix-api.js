@@ -52,12 +52,12 @@ export function awilixProgram({ createContainer, asFunction, asValue }, disposeO
           .disposer(dispose),
         handler: asFunction(({ unit, user, c }) => new Handler(unit, user, c)).scoped(),
       })
-      return resolversOf(container, asValue)
+      return resolversOf(container, asValue, disposeOptions)
     },
   }
 }
 
-export function resolversOf(container, asValue = (value) => ({ value })) {
+export function resolversOf(container, asValue = (value) => ({ value }), disposeOptions) {
   const openScope = () => container.createScope().register('user', asValue({}))
   return {
     container,
@@ -65,14 +65,14 @@ export function resolversOf(container, asValue = (value) => ({ value })) {
     async request() {
       const scope = openScope()
       const handler = scope.resolve('handler')
-      await scope.dispose()
+      await scope.dispose(disposeOptions)
       return handler
     },
     // awilix has no resolveAsync.
     async requestAsync() {
       const scope = openScope()
       const handler = await (scope.resolveAsync ?? scope.resolve)('handler')
-      await scope.dispose()
+      await scope.dispose(disposeOptions)
       return handler
     },
     singleton: (name) => container.resolve(name),
@@ -80,7 +80,7 @@ export function resolversOf(container, asValue = (value) => ({ value })) {
     async scope() {
       const scope = container.createScope()
       const session = scope.resolve('session')
-      await scope.dispose()
+      await scope.dispose(disposeOptions)
       return session
     },
   }

@@ -4,10 +4,10 @@ import { text } from 'node:stream/consumers'
 import { now } from './clock.js'
 import { workloadPath } from './child.js'
 
-/** Starts workloads/server.js. It is killed after `limitMs` at the latest. */
-export async function startServer(input, limitMs) {
+/** Starts a server from workloads. It is killed after `limitMs` at the latest. */
+export async function startServer(input, limitMs, workload = 'server.js') {
   const options = { silent: true, timeout: limitMs, killSignal: 'SIGKILL' }
-  const child = fork(workloadPath('server.js'), [JSON.stringify(input)], options)
+  const child = fork(workloadPath(workload), [JSON.stringify(input)], options)
   const exited = once(child, 'exit').then(([code, signal]) => ({
     status: signal ?? code,
     at: now(),

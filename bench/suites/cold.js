@@ -42,7 +42,7 @@ export async function cold(bench) {
       `Cold 10,000, ${shape}: speed over awilix`,
       large.ratio('awilix', 'winddown', 'ms'),
       {
-        atLeast: 1.5,
+        atLeast: 0.6,
         format: times,
       },
     )

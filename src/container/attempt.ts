@@ -2,13 +2,40 @@ import type { StartContext } from '../lifecycle/adapter.js'
 import { isPromiseLike, isThenable } from '../lifecycle/async.js'
 import { awaitHookOf } from '../lifecycle/awaiters.js'
 import { Call } from '../lifecycle/call.js'
-import type { Task, Waiter } from '../lifecycle/work.js'
+import type { Task, Waiter, Work } from '../lifecycle/work.js'
 import { reaches } from './edges.js'
 import type { Slot } from './scope.js'
 
 /** A call of `create`, `start` or `ready`. A teardown waits for it, even one that it sets off. */
-class Attempt extends Call<Slot> implements Task {
+export class Attempt extends Call<StartContext, Slot> implements Task {
   #isInterrupted = false
+
+  constructor(slot: Slot, hook: 'create' | 'start' | 'ready') {
+    const { stopping, track } = slot.owner.root.lifecycle
+    super(slot, hook, { signal: undefined, stopping, track })
+    if (slot.progress) slot.progress.hook = hook
+  }
+
+  /** What it is added to, if a teardown begins while it is on the stack. */
+  get work(): Work {
+    return this.owner.owner.root.lifecycle.work
+  }
+
+  /** Runs the hook. If that is async, the result is a native promise. */
+  make(hook: (context: StartContext) => unknown): unknown {
+    const { owner, component } = this.owner
+    let outcome: Promise<unknown> | undefined
+    try {
+      const result = this.run(hook)
+      // An instance may have a `then` and be no promise, as Fastify's does.
+      if (!isThenable(result) || (this.hook === 'create' && !isPromiseLike(result))) return result
+      outcome = awaitHookOf(component, result)
+      owner.waitFor(this, outcome)
+      return outcome
+    } finally {
+      if (!outcome && owner.root.lifecycle.teardown) this.work.delete(this)
+    }
+  }
 
   holdsSource(source: Waiter): boolean {
     return this.#isInterrupted || reaches(this.owner, source)
@@ -28,28 +55,5 @@ class Attempt extends Call<Slot> implements Task {
     if (report || !work.tasks.has(this)) return
     teardown!.giveUpOn(this.describe())
     work.delete(this)
-  }
-}
-
-/** Runs one of `slot`'s hooks. If that is async, the result is a native promise. */
-export function attempt(
-  slot: Slot,
-  name: 'create' | 'start' | 'ready',
-  hook: (context: StartContext) => unknown,
-): unknown {
-  const { lifecycle } = slot.owner.root
-  const { work, stopping, track } = lifecycle
-  const call = new Attempt(slot, name, work)
-  if (slot.progress) slot.progress.hook = name
-  let outcome: Promise<unknown> | undefined
-  try {
-    const result = call.run(hook, { signal: undefined, stopping, track })
-    // An instance may have a `then` and be no promise, as Fastify's does.
-    if (!(name === 'create' ? isPromiseLike : isThenable)(result)) return result
-    outcome = awaitHookOf(slot.component, result)
-    slot.owner.waitFor(call, outcome)
-    return outcome
-  } finally {
-    if (!outcome && lifecycle.teardown) work.delete(call)
   }
 }

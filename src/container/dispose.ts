@@ -1,6 +1,6 @@
 import { noop } from '../lifecycle/async.js'
 import { findAwaiter } from '../lifecycle/awaiters.js'
-import { Call } from '../lifecycle/call.js'
+import { type Call, currentCall } from '../lifecycle/call.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import { ShutdownError } from '../lifecycle/report.js'
 import { type Subject, Teardown } from '../lifecycle/teardown.js'
@@ -56,7 +56,7 @@ async function unlessAwaitedBy(suspects: readonly Slot[], outcome: Promise<void>
 }
 
 function isInCloseHook(scope: Scope): boolean {
-  const call = Call.current as Call<Slot> | undefined
+  const call = currentCall as Call<never, Slot> | undefined
   if (call?.hook !== 'dispose' && call?.hook !== 'force') return false
   const { owner } = call.owner
   return owner === scope || owner.root.scope === scope

@@ -2,7 +2,7 @@
 import { isPromise } from 'node:util/types'
 import { noop } from '../lifecycle/async.js'
 import { show } from '../text.js'
-import { attempt } from './attempt.js'
+import { Attempt } from './attempt.js'
 import { checkLifetime } from './awilix-rules.js'
 import type { Component } from './component.js'
 import type { Deps } from './definition-types.js'
@@ -24,13 +24,11 @@ export function create(slot: Slot, needs: readonly Slot[], deps: Deps): void {
   expect(slot, result, (instance) => hold(slot, instance, deps))
 }
 
-export function callCreate(slot: Slot, deps: Deps): unknown {
+export function callCreate(slot: Slot, deps: Deps, attempt = new Attempt(slot, 'create')): unknown {
   const { component, owner } = slot
   const outer = enter(owner.root, component, slot)
   try {
-    const result = attempt(slot, 'create', (context) =>
-      component.definition!.create!(deps, context),
-    )
+    const result = attempt.make((context) => component.definition!.create!(deps, context))
     slot.registration.isUsed = true
     return result
   } finally {
@@ -46,6 +44,7 @@ export function buildResolver(from: Scope, slot: Slot): void {
   // Unless it is strict, awilix lets a singleton take its dependencies from the scope that asks.
   const result = callResolver(owner.root.options.strict ? owner : from, component, slot)
   slot.fill(result)
+  if (!slot.learnt) slot.state = 'ready'
   const take = (instance: unknown): void => {
     slot.instance = instance
     if (dispose) claim(slot)

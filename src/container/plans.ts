@@ -1,5 +1,5 @@
 import { breakingCycles } from '../graph/cycles.js'
-import type { Graph } from '../graph/graph.js'
+import type { Graph, Needs } from '../graph/graph.js'
 import { containerPlan, type Plan, scopeLevels } from '../graph/order.js'
 import { only } from '../lifecycle/teardown.js'
 import { edgesOf } from './edges.js'
@@ -20,12 +20,13 @@ export function planContainer(root: Root, serial: boolean, closes = isCloser): P
 }
 
 export function planScope(scope: Scope, serial: boolean): Plan<Slot> {
-  if (scope.closers?.size === 1) {
-    const [slot] = scope.closers.values()
-    if (slot!.isCloser) return only(slot!)
-  }
-  const slots = scope.slots()
-  const graph = graphOf(serial ? byAge(slots) : slots, (slot) => slot.owner === scope)
+  const closers = [...(scope.closers?.values() ?? [])]
+  if (closers.length === 1 && closers[0]!.isCloser) return only(closers[0]!)
+  const isOwn = (slot: Slot): boolean => slot.owner === scope
+  const edges = withSharing(scope.slots())
+  const graph = breakingCycles(serial ? byAge(closers) : closers, (slot) =>
+    edges(slot).filter(isOwn),
+  )
   return { levels: scopeLevels(graph, isCloser, serial), sources: [], quiescent: [] }
 }
 
@@ -37,8 +38,12 @@ export function containerSlots({ scope }: Root): Slot[] {
     .concat(scope.slots())
 }
 
+export function graphOf(slots: readonly Slot[]): Graph<Slot> {
+  return breakingCycles(slots, withSharing(slots))
+}
+
 /** One object under several names is closed by one slot, which takes on the others' edges. */
-export function graphOf(slots: readonly Slot[], keep?: (slot: Slot) => boolean): Graph<Slot> {
+function withSharing(slots: readonly Slot[]): Needs<Slot> {
   let shared: Map<Slot, Slot[]> | undefined
   const share = (from: Slot, to: Slot): void => {
     if (!(shared ??= new Map()).get(from)?.push(to)) shared.set(from, [to])
@@ -49,10 +54,7 @@ export function graphOf(slots: readonly Slot[], keep?: (slot: Slot) => boolean):
     share(slot, closer)
     for (const edge of edgesOf(slot)) if (edge.instance !== slot.instance) share(closer, edge)
   }
-  return breakingCycles(slots, (slot) => {
-    const edges = shared?.has(slot) ? [...edgesOf(slot), ...shared.get(slot)!] : edgesOf(slot)
-    return keep ? edges.filter(keep) : edges
-  })
+  return shared ? (slot) => [...edgesOf(slot), ...(shared!.get(slot) ?? [])] : edgesOf
 }
 
 function isCloser(slot: Slot): boolean {

@@ -1,12 +1,13 @@
 // The async side of resolving: building and starting each component once its needs are ready.
 // A step that has nothing to wait for returns no promise, so a synchronous graph starts at once.
 import { isPromise } from 'node:util/types'
-import { refusingCycles } from '../graph/cycles.js'
+import { cycleError, refusingCycles } from '../graph/cycles.js'
 import { reachable } from '../graph/graph.js'
+import type { StartContext } from '../lifecycle/adapter.js'
 import { andThen, deferred, noop, type Step } from '../lifecycle/async.js'
 import { Progress } from '../lifecycle/progress.js'
-import { attempt } from './attempt.js'
-import type { Deps } from './definition-types.js'
+import { Attempt } from './attempt.js'
+import type { Deps, Name } from './definition-types.js'
 import { edgesOf, isTransient, needsOf } from './edges.js'
 import { callCreate, create } from './factories.js'
 import { hiddenNeed, NotReadyError, tooLate } from './mistakes.js'
@@ -17,18 +18,27 @@ import type { Slot } from './scope.js'
 
 export type OnFailure = (slot: Slot, error: unknown) => void
 
-/** Readies `targets` and what they need. It checks all of that before it runs a hook. */
-export function ready(targets: readonly Slot[]): Step {
-  if (!targets.some(isUnready)) return undefined
-  const { nodes, order } = refusingCycles(targets, (slot) => needsOf(slot).filter(isUnready))
-  return readyInOrder(order.map((number) => nodes[number]!))
+/**
+ * Readies `targets` and what they need. The container's slots are sorted first, so that depth costs
+ * no stack. A scope's are few, and each request pays for them, so they are simply followed down.
+ */
+export function ready(targets: readonly Slot[], dependents: readonly Slot[] = []): Step {
+  for (const slot of targets) {
+    if (!isUnready(slot)) continue
+    if (dependents.includes(slot))
+      throw cycleError([...dependents.slice(dependents.indexOf(slot)), slot])
+    if (slot.readying) continue
+    if (slot.owner.parent) void bringUp(slot, dependents)
+    else void readyInOrder(sortUnready(slot))?.catch(noop)
+  }
+  return whenReady(targets)
 }
 
 /** Readies each slot as soon as its needs are ready. They have to come before it, or be ready. */
 export function readyInOrder(slots: readonly Slot[], onFailure?: OnFailure): Step {
   for (const slot of slots) {
     if (slot.readying && onFailure) slot.readying.catch((error) => onFailure(slot, error))
-    else if (!slot.readying && isUnready(slot)) void bringUp(slot, onFailure)
+    else if (!slot.readying && isUnready(slot)) void bringUp(slot, [], onFailure)
   }
   return whenReady(slots)
 }
@@ -54,6 +64,11 @@ export function startHidden(slots: readonly Slot[], dependent?: Slot): Step {
   return undefined
 }
 
+function sortUnready(target: Slot): Slot[] {
+  const { nodes, order } = refusingCycles([target], (slot) => needsOf(slot).filter(isUnready))
+  return order.map((number) => nodes[number]!)
+}
+
 function isUnready({ component, state, closing, readying }: Slot): boolean {
   return state !== 'ready' && !!component.definition && (!closing || !!readying)
 }
@@ -65,13 +80,17 @@ function whenReady(slots: readonly Slot[]): Step {
 }
 
 /** Takes one slot to `ready`. Its outcome is `slot.readying`, which is there before any hook runs. */
-async function bringUp(slot: Slot, onFailure: OnFailure | undefined): Promise<void> {
+async function bringUp(
+  slot: Slot,
+  dependents: readonly Slot[],
+  onFailure?: OnFailure,
+): Promise<void> {
   const { promise, resolve, reject } = deferred()
   slot.readying = promise
   let isNew = false
   try {
     const needs = needsOf(slot)
-    const waiting = whenReady(needs)
+    const waiting = slot.owner.parent ? ready(needs, [...dependents, slot]) : whenReady(needs)
     if (waiting) await waiting
     if (!isTransient(slot)) {
       assertUninterrupted(slot)
@@ -127,11 +146,12 @@ function start(slot: Slot): Step {
   const { instance, attachment } = slot
   const definition = slot.component.definition!
   slot.registration.isUsed = true
-  const run = (name: 'start' | 'ready', hook: Parameters<typeof attempt>[2]): Step => {
+  if (!definition.start && !attachment) return undefined
+  const run = (name: 'start' | 'ready', hook: (context: StartContext) => unknown): Step => {
     assertUninterrupted(slot)
     if (slot.closing) throw tooLate(slot, slot)
     slot.state = 'starting'
-    const result = attempt(slot, name, hook)
+    const result = new Attempt(slot, name).make(hook)
     return result instanceof Promise ? result : undefined
   }
   const { start: startHook } = definition
@@ -147,24 +167,32 @@ function start(slot: Slot): Step {
 function gatherReady(slot: Slot, needs: readonly Slot[], deps: Deps): Step {
   assertBuildable(slot, needs)
   let waits: Promise<unknown>[] | undefined
-  needs.forEach((need, index) => {
-    const isInjected = index < slot.component.injected
-    if (!isInjected && (need.hasValue || isTransient(need))) return
-    const put = (value: unknown): void => {
-      if (isInjected) deps[need.component.name] = value
-    }
+  for (let index = 0; index < needs.length; index++) {
+    const need = needs[index]!
+    const name = index < slot.component.injected ? need.component.name : undefined
+    if (name === undefined && (need.hasValue || isTransient(need))) continue
     const value = obtain(slot, need)
-    if (!isPromise(value)) return put(value)
-    const wait = value.then(put)
-    // A later need may throw, and then nothing awaits this one.
-    wait.catch(noop)
-    ;(waits ??= []).push(wait)
-  })
+    if (isPromise(value)) (waits ??= []).push(putWhenSettled(deps, name, value))
+    else if (name !== undefined) deps[name] = value
+  }
   const startTheRest = (): Step =>
     slot.learnt || needs.some(mayHideNeeds)
       ? startHidden([...needs, ...(slot.learnt ?? [])], slot)
       : undefined
   return andThen(waits && Promise.all(waits), startTheRest)
+}
+
+function putWhenSettled(
+  deps: Deps,
+  name: Name | undefined,
+  value: Promise<unknown>,
+): Promise<unknown> {
+  const wait = value.then((settled) => {
+    if (name !== undefined) deps[name] = settled
+  })
+  // A later need may throw, and then nothing awaits this one.
+  wait.catch(noop)
+  return wait
 }
 
 function obtain(slot: Slot, need: Slot): unknown {

@@ -3,7 +3,7 @@ import { cycleError } from '../graph/cycles.js'
 import { pathTo, reachable } from '../graph/graph.js'
 import { andThen } from '../lifecycle/async.js'
 import { findAwaiter } from '../lifecycle/awaiters.js'
-import { Call } from '../lifecycle/call.js'
+import { currentCall } from '../lifecycle/call.js'
 import type { Task } from '../lifecycle/work.js'
 import { show } from '../text.js'
 import type { Name } from './definition-types.js'
@@ -35,7 +35,7 @@ export async function resolveAsync(scope: Scope, name: Name): Promise<unknown> {
 
 /** Whether the caller could be a hook. Finding out for sure is too slow for every request. */
 export function mayBeInHook({ work, root }: Scope): boolean {
-  return Boolean(Call.current ?? (work?.tasks.size || root.scope.work?.tasks.size))
+  return Boolean(currentCall ?? (work?.tasks.size || root.scope.work?.tasks.size))
 }
 
 /** Throws `CYCLE` if the caller is awaited by a hook that `targets` are waiting for. */

@@ -20,7 +20,7 @@ export function beginRunning(slot: Slot): void {
 
 /** For a container of values that the application has started by itself. No hook runs. */
 export function assumeRunning({ scope, lifecycle }: Root): void {
-  new Set(scope.slots()).forEach(watchHealth)
+  scope.slots().forEach(watchHealth)
   lifecycle.state = 'running'
 }
 

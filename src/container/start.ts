@@ -30,7 +30,7 @@ export async function start(root: Root, names: readonly Name[]): Promise<void> {
       for (const phase of phasesOf(graph)) await readyInOrder(phase, fail)
       await Promise.all(resolvers.map((slot) => startResolver(slot, fail)))
     },
-    begun: () => [...new Set(scope.slots())].filter(({ progress }) => progress),
+    begun: () => scope.slots().filter(({ progress }) => progress),
     pathTo: (slot) => pathTo(slot, topsOf(graph), needsOf),
   })
   if (isSuspect) {

@@ -1,43 +1,47 @@
 import { show } from '../text.js'
 import { type Hook, traced } from './tracing.js'
-import type { Work } from './work.js'
 
 /** Whose hook it is. */
 export interface Callee {
   readonly label: string
 }
 
+interface Signalled {
+  readonly signal: AbortSignal
+}
+
+/** The innermost call on the stack. */
+export let currentCall: Call | undefined
+
 /** One call of one hook. Every hook of a component runs through this. */
-export class Call<Owner extends Callee = Callee> {
-  /** The innermost call on the stack. */
-  static current: Call | undefined
+export class Call<Context extends Signalled = Signalled, Owner extends Callee = Callee> {
   /** The call that this one was made from, while it is on the stack. */
   outer: Call | undefined
+  readonly context: Context
   #controller: AbortController | undefined
 
+  /** The hook's context is `fields`, with this call's signal. */
   constructor(
     readonly owner: Owner,
     readonly hook: Hook,
-    /** What it counts as, if a teardown begins while it is on the stack. */
-    readonly work?: Work,
-  ) {}
+    fields: Omit<Context, 'signal'> & { signal: undefined },
+  ) {
+    this.context = new Proxy(fields, this) as unknown as Context
+  }
 
   get signal(): AbortSignal {
     return this.#controls.signal
   }
 
-  /** Calls `hook` in the tracing channel. Its context is `fields`, with this call's signal. */
-  run<Context extends { readonly signal: AbortSignal }>(
-    hook: (context: Context) => unknown,
-    fields: Omit<Context, 'signal'> & { signal: undefined },
-  ): unknown {
-    const context = new Proxy(fields, this) as unknown as Context
-    this.outer = Call.current
-    Call.current = this
+  /** Calls `hook` in the tracing channel. */
+  run(hook: (context: Context) => unknown): unknown {
+    this.outer = currentCall
+    // oxlint-disable-next-line typescript/no-this-alias
+    currentCall = this
     try {
-      return traced(this.owner.label, this.hook, hook, context)
+      return traced(this.owner, this.hook, hook, this.context)
     } finally {
-      Call.current = this.outer
+      currentCall = this.outer
       this.outer = undefined
     }
   }
@@ -66,6 +70,6 @@ export class Call<Owner extends Callee = Callee> {
 /** The calls on the stack, innermost first. */
 export function callStack(): Call[] {
   const calls: Call[] = []
-  for (let call = Call.current; call; call = call.outer) calls.push(call)
+  for (let call = currentCall; call; call = call.outer) calls.push(call)
   return calls
 }

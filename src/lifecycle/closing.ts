@@ -45,7 +45,7 @@ export class Closing<M extends Closable = Closable> {
   onOverdue: ((pending: Pending) => void) | undefined
 
   /** The call of `dispose`, and then that of `force`. */
-  #call: Call
+  #call: Call | undefined
   #startedAt = 0
   /** Set while its clock stands still: it is parked, or over. */
   #stoppedAt: number | undefined
@@ -56,9 +56,7 @@ export class Closing<M extends Closable = Closable> {
     readonly member: M,
     private readonly reason: string,
     private readonly deadline: Deadline,
-  ) {
-    this.#call = new Call(member, 'dispose')
-  }
+  ) {}
 
   /** Nothing waits for it any longer. */
   get isOver(): boolean {
@@ -86,9 +84,13 @@ export class Closing<M extends Closable = Closable> {
     this.awaitsHook = true
     this.#startedAt = performance.now()
     this.#armOwnLimit(0)
-    this.#run<DisposeContext>(
+    const call = new Call<DisposeContext>(this.member, 'dispose', {
+      signal: undefined,
+      reason: this.reason,
+    })
+    this.#run(
+      call,
       (context) => this.member.dispose(context),
-      { signal: undefined, reason: this.reason },
       (failure) => this.#hookEnded(failure),
     )
   }
@@ -120,7 +122,7 @@ export class Closing<M extends Closable = Closable> {
     const problem = `Component ${show(pending.name)} did not close in time${detail}.`
     this.error = new WinddownError('TIMED_OUT', problem)
     this.state = 'overdue'
-    this.#call.abort(this.error)
+    this.#call!.abort(this.error)
     if (this.member.canBeForced) this.#force()
   }
 
@@ -136,7 +138,7 @@ export class Closing<M extends Closable = Closable> {
 
   /** The teardown goes on without its `force`. */
   abortForce(): void {
-    if (this.state === 'forcing') this.#call.abort()
+    if (this.state === 'forcing') this.#call!.abort()
   }
 
   park(): void {
@@ -187,10 +189,10 @@ export class Closing<M extends Closable = Closable> {
 
   #force(): void {
     this.state = 'forcing'
-    this.#call = new Call(this.member, 'force')
-    this.#run<ForceContext>(
+    const call = new Call<ForceContext>(this.member, 'force', { signal: undefined })
+    this.#run(
+      call,
       (context) => this.member.force(context),
-      { signal: undefined },
       (failure) => this.#forceEnded(failure),
     )
   }
@@ -208,13 +210,14 @@ export class Closing<M extends Closable = Closable> {
 
   /** Reports a hook's end: at once if it is synchronous. */
   #run<Context extends ForceContext>(
+    call: Call<Context>,
     hook: (context: Context) => unknown,
-    fields: Omit<Context, 'signal'> & { signal: undefined },
     onEnd: (failure: Failure | undefined) => void,
   ): void {
+    this.#call = call
     let result: unknown
     try {
-      result = this.#call.run(hook, fields)
+      result = call.run(hook)
     } catch (error) {
       return onEnd({ error })
     }

@@ -117,7 +117,7 @@ class Monitor {
   async #run(check: (context: CheckContext) => unknown): Promise<void> {
     const name = this.patient.label
     const startedAt = performance.now()
-    const call = (this.#call = new Call(this.patient, 'check'))
+    const call = (this.#call = new Call(this.patient, 'check', { signal: undefined }))
     const settle = (failure?: { error: unknown }): void => {
       if (!this.#wait) return
       this.#wait.end()
@@ -141,7 +141,7 @@ class Monitor {
     this.#wait = { promise, end }
 
     try {
-      const passed = (await call.run(check, { signal: undefined })) !== false
+      const passed = (await call.run(check)) !== false
       settle(
         passed ? undefined : { error: new Error(`The check of ${show(name)} returned false.`) },
       )

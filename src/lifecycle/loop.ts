@@ -64,10 +64,13 @@ export class Loop {
   /** Like a request or a job, a call may leave work behind. */
   async #callHook(): Promise<{ error: unknown } | undefined> {
     const { quiet, track } = this.host
-    const call = (this.#call = new Call(this.owner, 'run'))
+    const call = (this.#call = new Call<RunContext>(this.owner, 'run', {
+      signal: undefined,
+      track,
+    }))
     quiet.noteWork()
     try {
-      await awaitHookOf(this.owner, call.run(this.hook, { signal: undefined, track }))
+      await awaitHookOf(this.owner, call.run(this.hook))
       return undefined
     } catch (error) {
       return isAbort(error, call.signal) ? undefined : { error }

@@ -196,7 +196,8 @@ export class Teardown {
   }
 
   #allSettled(entries: readonly Entry[]): Promise<unknown> {
-    return Promise.allSettled(entries.map(({ closing }) => this.whenDone(closing)))
+    const ends = entries.map(({ closing }) => this.whenDone(closing))
+    return ends.length === 1 ? ends[0]! : Promise.allSettled(ends)
   }
 }
 

@@ -12,30 +12,44 @@ export interface HookTrace {
 }
 
 const channel = tracingChannel<unknown, HookTrace>('winddown')
+const { start, end, asyncStart, asyncEnd, error: failed } = channel
+
+/** The same as `channel.hasSubscribers`, which alone would be a third of a transient's cost. */
+function isHeard(): boolean {
+  return (
+    start.hasSubscribers ||
+    end.hasSubscribers ||
+    asyncStart.hasSubscribers ||
+    asyncEnd.hasSubscribers ||
+    failed.hasSubscribers
+  )
+}
 
 /** Calls a hook in the tracing channel. Unlike `tracePromise`, it leaves a synchronous one so. */
 export function traced<C>(
-  name: string,
+  owner: { readonly label: string },
   hook: Hook,
   call: (context: C) => unknown,
   context: C,
 ): unknown {
-  if (!channel.hasSubscribers) return call(context)
-  const trace: HookTrace = { name, hook }
-  const result = channel.traceSync(() => call(context), trace)
-  return isPromise(result) ? publishOutcome(trace, result) : result
+  return isHeard() ? trace({ name: owner.label, hook }, call, context) : call(context)
 }
 
-async function publishOutcome(trace: HookTrace, promise: Promise<unknown>): Promise<unknown> {
+function trace<C>(message: HookTrace, call: (context: C) => unknown, context: C): unknown {
+  const result = channel.traceSync(() => call(context), message)
+  return isPromise(result) ? publishOutcome(message, result) : result
+}
+
+async function publishOutcome(message: HookTrace, promise: Promise<unknown>): Promise<unknown> {
   try {
-    return (trace.result = await promise)
+    return (message.result = await promise)
   } catch (error) {
-    trace.result = undefined
-    trace.error = error
-    channel.error.publish(trace)
+    message.result = undefined
+    message.error = error
+    failed.publish(message)
     throw error
   } finally {
-    channel.asyncStart.publish(trace)
-    channel.asyncEnd.publish(trace)
+    asyncStart.publish(message)
+    asyncEnd.publish(message)
   }
 }

@@ -58,6 +58,13 @@ describe('scopes', () => {
     expect(log).to.deep.equal(['0 a', '0 given a'])
   })
 
+  it('refuse a cycle among their components, however it is asked for', async () => {
+    const scope = (await service()).createScope()
+    scope.register('tx', scoped('tx', { dependsOn: ['unit'] }))
+    expect(thrown(() => scope.resolve('unit')).message).to.include('unit -> tx -> unit')
+    expect((await rejection(scope.resolveAsync('unit'))).message).to.include('unit -> tx -> unit')
+  })
+
   it('name a dependency that they were to register', async () => {
     const scope = (await service({ tx: { dependsOn: ['user'] } })).createScope()
     expect(thrown(() => scope.resolve('tx')).message).to.include("'tx' depends on 'user'")
