@@ -1,10 +1,11 @@
-import type { Server, Socket } from 'node:net'
+import type { Server } from 'node:net'
 import { promisify } from 'node:util'
 import { aDuration } from '../../fields.js'
 import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
 import { defineAdapter, has, InFlight, type Kind, succeedsWithin } from '../kit/index.js'
 import { until, warnTooLate, wrapMethod } from '../kit/index.js'
 import { Calls, type Handler } from './grpc-calls.js'
+import { watchSockets } from './grpc-sockets.js'
 
 /** A `Server` of @grpc/grpc-js. */
 export interface GrpcServerLike {
@@ -19,6 +20,7 @@ export interface GrpcOptions {
 interface GrpcServer extends GrpcServerLike {
   forceShutdown(): void
   register(path: string): boolean
+  bindAsync(): void
   readonly handlers: Map<string, Handler>
   readonly http2Servers?: Map<Server, unknown>
   /** Before 1.10. */
@@ -33,40 +35,8 @@ const tryShutdown = (server: GrpcServerLike) => promisify(server.tryShutdown).ca
 const listenersOf = ({ http2Servers, http2ServerList }: GrpcServer): Server[] =>
   http2Servers ? [...http2Servers.keys()] : (http2ServerList ?? []).map(({ server }) => server)
 
-/** A frozen or silent client outlasts even forceShutdown(), so we keep the sockets. */
-function watchSockets(server: GrpcServer) {
-  const sockets = new Set<Socket>()
-  const streams = new InFlight('call')
-  const watched = new WeakSet<Server>()
-  const connections = process
-    .getBuiltinModule('node:diagnostics_channel')
-    .channel('net.server.socket')
-  function onConnection(message: unknown): void {
-    const { socket } = message as { socket: Socket & { server: Server } }
-    if (!listenersOf(server).includes(socket.server)) return
-    sockets.add(socket.once('close', () => sockets.delete(socket)))
-    if (watched.has(socket.server)) return
-    watched.add(socket.server)
-    socket.server.prependListener('stream', (stream) => {
-      streams.begin()
-      stream.once('close', streams.end)
-    })
-  }
-  connections.subscribe(onConnection)
-  return {
-    streams,
-    /** False if a client connected before we attached: its calls may be open unseen. */
-    seesAll: () =>
-      listenersOf(server).reduce((sum, it) => sum + Object(it)._connections, 0) <= sockets.size,
-    destroy() {
-      connections.unsubscribe(onConnection)
-      for (const socket of sockets) socket.destroy()
-    },
-  }
-}
-
 function attach(server: GrpcServer, context: AttachContext, options: GrpcOptions): Attachment {
-  const sockets = watchSockets(server)
+  const sockets = watchSockets(() => listenersOf(server))
   if (!sockets.seesAll()) warnTooLate(context, grpcServer.label, 'before bindAsync()')
   const calls = new Calls(context, options.streamGraceMs ?? context.timeoutMs / 2)
   server.handlers.forEach((handler) => calls.watch(handler))
@@ -74,6 +44,21 @@ function attach(server: GrpcServer, context: AttachContext, options: GrpcOptions
     const isNew = register(path, ...rest)
     if (isNew) calls.watch(server.handlers.get(path)!)
     return isNew
+  })
+
+  // In older versions, a bind that is under way goes on to listen after any shutdown.
+  const binds = new InFlight('bind')
+  wrapMethod(server, 'bindAsync', (bind) => (address, credentials, done) => {
+    binds.begin()
+    try {
+      bind(address, credentials, (...outcome: unknown[]) => {
+        binds.end()
+        done(...outcome)
+      })
+    } catch (error) {
+      binds.end()
+      throw error
+    }
   })
 
   let shutDown: Promise<unknown> | undefined
@@ -92,7 +77,7 @@ function attach(server: GrpcServer, context: AttachContext, options: GrpcOptions
       await until(() => {
         calls.endStreams()
         const isIdle = isShutDown || (sockets.seesAll() && !sockets.streams.busy())
-        return isIdle && !calls.pending()
+        return isIdle && !calls.pending() && !binds.busy()
       }, signal)
       await succeedsWithin(PATIENCE_MS, shutDown)
       dropClients()

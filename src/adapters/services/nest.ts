@@ -1,9 +1,10 @@
+import { aDuration } from '../../fields.js'
 import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
-import { defineAdapter, has, succeedsBefore } from '../kit/index.js'
+import { defineAdapter, has, succeedsBefore, until, untilIdle } from '../kit/index.js'
 import { fastify } from '../servers/fastify.js'
 import { http, type HttpOptions } from '../servers/http.js'
-import { aDuration } from '../../fields.js'
-import { type Modules, Providers } from './nest-providers.js'
+import { type Parts, Providers } from './nest-providers.js'
+import { intercept } from './nest-proxy.js'
 import { noteNestApp } from './nest-unseen.js'
 
 /** What `NestFactory` creates: an application, or an application context. */
@@ -12,87 +13,69 @@ export interface NestAppLike {
   enableShutdownHooks(): unknown
 }
 
-interface App {
+interface App extends Parts {
   close(signal?: string): Promise<void>
-  init(): Promise<unknown>
   getHttpAdapter?(): { getType(): string; getInstance(): any; getHttpServer(): any }
+  getMicroservices?(): unknown[]
   unsubscribeFromProcessSignals(): void
-  readonly container: { getModules(): Modules }
-}
-
-/**
- * The app is a Proxy. It drops assignments, and each method that it hands out looks itself up again
- * when called, so `wrapMethod` would loop. `replacement` gets the plain method of the real app.
- */
-function intercept(
-  app: App,
-  name: string,
-  replacement: (plain: Function, ...args: any[]) => unknown,
-) {
-  const plain =
-    Object.getOwnPropertyDescriptor(app, name)?.value ?? Object.getPrototypeOf(app)[name]
-  function value(this: App, ...args: unknown[]): unknown {
-    return replacement.call(this, plain.bind(this), ...args)
-  }
-  Object.defineProperty(app, name, { value, writable: true, configurable: true })
-}
-
-function attachServer(app: App, context: AttachContext, options: HttpOptions) {
-  const platform = app.getHttpAdapter?.()
-  if (platform?.getType() === 'fastify')
-    return fastify(options).attach(platform.getInstance(), context)
-  return platform && http(options).attach(platform.getHttpServer(), context)
-}
-
-function once<A extends unknown[], R>(action: (...args: A) => Promise<R>) {
-  let result: Promise<R> | undefined
-  return (...args: A) => (result ??= action(...args))
 }
 
 function attach(app: App, context: AttachContext, options: HttpOptions): Attachment {
   noteNestApp()
-  const providers = new Providers(app.container.getModules(), context)
+  const providers = new Providers(app, context)
   const overdue = new AbortController()
-  const closeApp = once((plain: Function, signal?: string) => plain(signal))
+  const { signal } = overdue
   let initialising: Promise<unknown> | undefined
-  let isClosing = false
+  let isShedding = false
+  let isDrained = false
 
   const finishWork = once(async () => {
-    // Workers and schedules begin in the init hooks.
-    await succeedsBefore(overdue.signal, initialising)
-    await providers.finish(overdue.signal)
+    await providers.finish('worker', signal)
     await context.quiet()
+    await untilIdle(() => providers.busy(), signal)
   })
   // Fastify waits for quiet itself, before its onClose hooks.
   const server = attachServer(app, { ...context, quiet: finishWork }, options)
   const drain = once(async () => {
-    await server?.dispose({ signal: overdue.signal, reason: 'close' })
+    // Workers, schedules and gateways begin during init().
+    if (initialising) await succeedsBefore(signal, initialising)
+    await Promise.all([
+      providers.finish('server', signal),
+      server?.dispose({ signal, reason: 'close' }),
+    ])
+    providers.forgetGateways()
     await finishWork()
-    isClosing = true
+    isDrained = true
+    if (hasMicroservice(app)) context.cut('any message that its microservices are handling')
   })
+  const closeOnce = once((close: App['close'], name?: string) => close(name))
 
   // Nest's own handler would close the providers under running work, and then kill the process.
   app.unsubscribeFromProcessSignals()
-  intercept(app, 'enableShutdownHooks', function (this: App) {
+  intercept(app, 'enableShutdownHooks', function () {
     return this
   })
   intercept(app, 'init', (init) => (initialising = init().finally(() => providers.adopt())))
-  intercept(app, 'close', async (close, signal) => {
+  intercept(app, 'close', async (close, name) => {
     // The application's own signal handler may run just before winddown's.
     await Promise.resolve()
-    if (context.stopping.aborted && !overdue.signal.aborted) await drain()
-    return closeApp(close, signal)
+    if (isShedding) await until(() => context.stopping.aborted, signal)
+    if (context.stopping.aborted && !signal.aborted) await drain()
+    return closeOnce(close, name)
   })
 
   return {
     ready: (start) => server?.ready?.(start),
-    shed: () => server?.shed?.(),
+    shed() {
+      isShedding = true
+      server?.shed?.()
+    },
     quiesce() {
       server?.quiesce?.()
       providers.quiesce()
     },
-    async dispose({ signal, reason }) {
-      signal.addEventListener('abort', () => overdue.abort(signal.reason))
+    async dispose({ signal: timeIsUp, reason }) {
+      timeIsUp.addEventListener('abort', () => overdue.abort(timeIsUp.reason))
       await drain()
       await app.close(reason.startsWith('SIG') ? reason : undefined)
     },
@@ -102,12 +85,29 @@ function attach(app: App, context: AttachContext, options: HttpOptions): Attachm
       await app.close()
     },
     busy: () => providers.busy(),
-    check: (check) => providers.check(check),
+    check: async (check) => (await server?.check?.(check)) !== false && providers.check(check),
     pending: () =>
-      isClosing
+      isDrained
         ? 'app.close()'
         : [server?.pending?.(), ...providers.pending()].filter(Boolean).join(', '),
   }
+}
+
+function attachServer(app: App, context: AttachContext, options: HttpOptions) {
+  const platform = app.getHttpAdapter?.()
+  if (!platform) return undefined
+  return platform.getType() === 'fastify'
+    ? fastify(options).attach(platform.getInstance(), context)
+    : http(options).attach(platform.getHttpServer(), context)
+}
+
+/** Nest has no way to stop a transport's consuming and keep its replying. */
+const hasMicroservice = (app: App) =>
+  has(app, 'setIsTerminated') || !!app.getMicroservices?.().length
+
+function once<A extends unknown[], R>(action: (...args: A) => Promise<R>) {
+  let result: Promise<R> | undefined
+  return (...args: A) => (result ??= action(...args))
 }
 
 /** Drains a NestJS app's requests, jobs and ticks, waits for quiet, and then closes it, once. */

@@ -1,5 +1,6 @@
 import { aDuration } from '../../fields.js'
 import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import { sleep } from '../../lifecycle/clock.js'
 import { count } from '../../text.js'
 import { defineAdapter, has, type Kind, succeedsWithin } from '../kit/index.js'
 
@@ -58,7 +59,7 @@ const sentry: Kind<Sentry, TelemetryOptions> = {
       // It gets longer than we wait, so that it cannot give up first.
       await client()?.close(flushMs + 100)
       // The last reply is announced just after close() has resolved.
-      await new Promise((resolve) => setTimeout(resolve))
+      await sleep(0)
       if (refused > 0) throw new Error(`Sentry did not take ${count(refused, 'event')}`)
     })
   },

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { expect } from 'chai'
 import { adapters } from 'winddown'
 import { expectPending, gate, ignore } from '../../stack/support/hooks.mjs'
+import { eventually } from '../../stack/support/programs.mjs'
 import { freePort, host } from '../../stack/support/servers.mjs'
 import { load } from '../harness/libraries.mjs'
 import { connect, listen, SERVICE } from './grpc.entry.mjs'
@@ -22,7 +23,7 @@ async function outcomeOf(call) {
 
 describe('grpc()', () => {
   let client
-  afterEach(() => client.close())
+  afterEach(() => client?.close())
 
   /** The service is added after the adapter, where the shared scenarios add it before. */
   async function serve(handlers, options) {
@@ -125,6 +126,17 @@ describe('grpc()', () => {
     respond(null, 'served')
     expect([await replied.opened, (await stopped).ok]).to.eql(['served', true])
     expect(warnings.join()).to.include('before bindAsync()')
+  })
+
+  it('does not listen afterwards when the stop comes during bindAsync()', async () => {
+    const address = { host, port: await freePort() }
+    const server = new (load('@grpc/grpc-js').Server)()
+    const { stop } = await contain(server, adapters.grpc(), { quietMs: 0 })
+    await Promise.allSettled([listen(server, address), stop()])
+    await eventually(
+      () => once(connectTcp(address).unref(), 'connect').then(ignore, () => true),
+      2000,
+    )
   })
 
   it('is healthy while it listens', async () => {

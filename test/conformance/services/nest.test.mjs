@@ -1,7 +1,12 @@
+import { once } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect } from 'chai'
+import { io } from 'socket.io-client'
 import { adapters } from 'winddown'
+import { WebSocket } from 'ws'
 import { expectPending, gate } from '../../stack/support/hooks.mjs'
 import { eventually } from '../../stack/support/programs.mjs'
+import { freePort, host, startPostgres, startRedis } from '../../stack/support/servers.mjs'
 import { load } from '../harness/libraries.mjs'
 import { EVERY_SECOND } from './cron.entry.mjs'
 import { createApp, decorate, moduleOf } from './nest.entry.mjs'
@@ -133,5 +138,168 @@ describe('nest()', () => {
     const { stop } = await manage(app)
     isGuarded = false
     expect((await stop()).ok).to.equal(true)
+  })
+
+  it('keeps the order when the application calls close() during drainDelayMs', async () => {
+    const scheduled = scheduledModule(SCHEDULES['@Interval'])
+    const app = await (await createApp('express', scheduled.metadata)).init()
+    const { stop } = await manage(app, { drainDelayMs: 100 })
+    await expectTickToFinishFirst(
+      scheduled,
+      async () => (await Promise.all([app.close(), stop()]))[1],
+    )
+  })
+
+  it("waits for the queries of a provider's pool, and for what follows them", async () => {
+    const postgres = await startPostgres()
+    try {
+      const pool = new (load('pg').Pool)({ connectionString: postgres.url })
+      const began = gate()
+      class Reports {
+        pool = pool
+        tick() {
+          began.open({ work: this.write() })
+        }
+        async write() {
+          await pool.query('select pg_sleep(0.3)')
+          await sleep(100)
+          return pool.query('select 1 as one')
+        }
+        onModuleDestroy = () => pool.end()
+      }
+      decorate(Reports, 'tick', load('@nestjs/schedule').Timeout(1))
+      const imports = [load('@nestjs/schedule').ScheduleModule.forRoot()]
+      const app = await createApp('express', { imports, providers: [Reports] })
+      const { stop } = await manage(app, { quietMs: 3000 })
+      await app.init()
+      const { work } = await began.opened
+      const [{ rows }, report] = await Promise.all([work, stop()])
+      expect([rows, report.ok, pool.ended]).to.eql([[{ one: 1 }], true, true])
+    } finally {
+      await postgres.kill()
+    }
+  })
+
+  /** Each runs one job. `waitsFor` shows which adapter has taken it, as their methods are alike. */
+  const QUEUES = {
+    Bull: {
+      waitsFor: 'a Bull queue',
+      open(redis, handle) {
+        const queue = new (load('bull'))('emails', redis.url)
+        void queue.process('email', handle)
+        return { queue, runner: queue }
+      },
+    },
+    BullMQ: {
+      waitsFor: '1 job',
+      open({ port }, handle) {
+        const { Queue, Worker } = load('bullmq')
+        const options = { connection: { host, port } }
+        return {
+          queue: new Queue('emails', options),
+          runner: new Worker('emails', handle, options),
+        }
+      },
+    },
+  }
+
+  for (const [library, { open, waitsFor }] of Object.entries(QUEUES)) {
+    it(`finishes a job of ${library} before the destroy hooks`, async () => {
+      const redis = await startRedis()
+      try {
+        const [log, held] = [[], gate()]
+        const { queue, runner } = open(redis, async () => {
+          log.push('began')
+          await held.opened
+          log.push('finished')
+        })
+        const useValue = {
+          runner,
+          onModuleDestroy: () => log.push('destroyed'),
+          onApplicationShutdown: () => Promise.all([runner.close(), queue.close()]),
+        }
+        const app = await createApp('express', { providers: [{ provide: 'emails', useValue }] })
+        const { dispose, pending } = adapters.nest().attach(await app.init())
+        await queue.add('email', {})
+        await eventually(() => log.length > 0)
+        const closed = dispose({ signal: new AbortController().signal, reason: 'test' })
+        await expectPending(closed)
+        expect(pending()).to.include(waitsFor)
+        held.open()
+        await closed
+        expect(log).to.eql(['began', 'finished', 'destroyed'])
+      } finally {
+        await redis.kill()
+      }
+    })
+  }
+
+  const GATEWAYS = {
+    'socket.io': {
+      Adapter: () => load('@nestjs/platform-socket.io').IoAdapter,
+      async send(port) {
+        const client = io(`http://${host}:${port}`, {
+          transports: ['polling'],
+          reconnection: false,
+        })
+        client.emit('order')
+        return { left: new Promise((resolve) => client.once('disconnect', resolve)) }
+      },
+      farewell: 'transport close',
+    },
+    ws: {
+      Adapter: () => load('@nestjs/platform-ws').WsAdapter,
+      async send(port) {
+        const client = new WebSocket(`ws://${host}:${port}`)
+        await once(client, 'open')
+        client.send('{"event":"order"}')
+        return { left: once(client, 'close').then(([code]) => code) }
+      },
+      farewell: 1001,
+    },
+  }
+
+  for (const [library, { Adapter, send, farewell }] of Object.entries(GATEWAYS)) {
+    it(`sends away the clients of a ${library} gateway, and lets its handler finish`, async () => {
+      const { SubscribeMessage, WebSocketGateway } = load('@nestjs/websockets')
+      const log = []
+      class Orders {
+        async order() {
+          log.push('began')
+          log.push(await sleep(300, 'finished'))
+        }
+        onModuleDestroy() {
+          log.push('destroyed')
+        }
+      }
+      decorate(Orders, 'order', SubscribeMessage('order'))
+      WebSocketGateway()(Orders)
+      const app = await createApp('express', { providers: [Orders] })
+      app.useWebSocketAdapter(new (Adapter())(app))
+      const { stop } = await manage(app, { timeoutMs: 10_000 })
+      const port = await freePort()
+      await app.listen(port, host)
+      const { left } = await send(port)
+      await eventually(() => log.length > 0)
+      const report = await stop()
+      expect([report.ok, cutOf(report), await left]).to.eql([true, '', farewell])
+      expect(log).to.eql(['began', 'finished', 'destroyed'])
+    })
+  }
+
+  it('does not call the close of a microservice clean, alone or in an app', async () => {
+    const tcp = async () => ({ options: { host, port: await freePort() }, logger: false })
+    const alone = await load('@nestjs/core').NestFactory.createMicroservice(
+      moduleOf({}),
+      await tcp(),
+    )
+    const hybrid = await createApp('express', {})
+    hybrid.connectMicroservice(await tcp())
+    await Promise.all([alone.listen(), hybrid.startAllMicroservices()])
+    for (const app of [alone, hybrid]) {
+      const report = await (await manage(app)).stop()
+      expect(report.ok).to.equal(true)
+      expect(cutOf(report)).to.include('microservices')
+    }
   })
 })
