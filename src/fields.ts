@@ -51,3 +51,10 @@ export function checkFields(
     }
   }
 }
+
+/** An object literal from any realm, as opposed to an array or an instance of a class. */
+export function isPlainObject(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null) return false
+  const prototype: unknown = Object.getPrototypeOf(value)
+  return prototype === null || Object.getPrototypeOf(prototype) === null
+}

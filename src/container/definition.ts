@@ -1,5 +1,13 @@
 import { WinddownError } from '../errors.js'
-import { aBoolean, aDuration, aFunction, anything, checkFields, oneOf } from '../fields.js'
+import {
+  aBoolean,
+  aDuration,
+  aFunction,
+  anything,
+  checkFields,
+  isPlainObject,
+  oneOf,
+} from '../fields.js'
 import type { Rule } from '../fields.js'
 import { STAGES } from '../graph/stages.js'
 import { show } from '../text.js'
@@ -114,10 +122,4 @@ function checkLife(name: Name, fields: Definition, lifetime = 'singleton'): void
 
 function refuse(name: Name, problem: string): never {
   throw new WinddownError('INVALID_DEFINITION', `Component ${show(name)} ${problem}`)
-}
-
-function isPlainObject(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false
-  const prototype: unknown = Object.getPrototypeOf(value)
-  return prototype === null || Object.getPrototypeOf(prototype) === null
 }

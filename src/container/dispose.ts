@@ -1,6 +1,6 @@
 import { noop } from '../lifecycle/async.js'
 import { findAwaiter } from '../lifecycle/awaiters.js'
-import { type Call, currentCall } from '../lifecycle/call.js'
+import { currentCall } from '../lifecycle/call.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import { ShutdownError } from '../lifecycle/report.js'
 import { type Subject, Teardown } from '../lifecycle/teardown.js'
@@ -17,9 +17,7 @@ export function dispose(scope: Scope, options: StopOptions): Promise<void> {
 }
 
 function closeContainer(scope: Scope, options: StopOptions): Promise<void> {
-  const awaited = scope
-    .slots()
-    .filter(({ loop, state }) => loop ?? (state === 'creating' || state === 'starting'))
+  const awaited = scope.slots().filter(({ loop, isInHook }) => loop ?? isInHook)
   const outcome = scope.root.lifecycle.dispose(options)
   return awaited.length > 0 ? unlessAwaitedBy(awaited, outcome) : outcome
 }
@@ -42,7 +40,7 @@ function closeScope(scope: Scope, { reason, serial = false }: StopOptions): Prom
     work: () => scope.work,
     end(ledger) {
       scope.isClosed = true
-      scope.root.openScopes.release(scope)
+      scope.root.openScopes.delete(scope)
       if (!ledger.ok) throw new ShutdownError(ledger.report())
     },
   }
@@ -56,8 +54,7 @@ async function unlessAwaitedBy(suspects: readonly Slot[], outcome: Promise<void>
 }
 
 function isInCloseHook(scope: Scope): boolean {
-  const call = currentCall as Call<never, Slot> | undefined
-  if (call?.hook !== 'dispose' && call?.hook !== 'force') return false
-  const { owner } = call.owner
-  return owner === scope || owner.root.scope === scope
+  if (currentCall?.hook !== 'dispose' && currentCall?.hook !== 'force') return false
+  const { owner } = currentCall.owner as Partial<Slot>
+  return owner === scope || owner?.root.scope === scope
 }

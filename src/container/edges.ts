@@ -27,11 +27,22 @@ export function needsOf(slot: Slot): readonly Slot[] {
   return needs
 }
 
-/** Everything that has to close after `slot`. Unlike `needsOf`, this passes over what is unknown. */
+/** Like `needsOf`, but it passes over what is unknown, and refuses nothing. */
+export function knownNeeds({ needs, component, owner }: Slot): readonly Slot[] {
+  return (
+    needs ??
+    (component.listed.length > 0 ? component.listed.flatMap((name) => owner.find(name) ?? []) : [])
+  )
+}
+
+/** Everything that has to close after `slot`. */
 export function edgesOf(slot: Slot): readonly Slot[] {
-  const { component, owner, learnt } = slot
-  const needs = slot.needs ?? component.listed.flatMap((name) => owner.find(name) ?? [])
-  return learnt ? [...learnt, ...needs] : needs
+  return slot.learnt ? [...slot.learnt, ...knownNeeds(slot)] : knownNeeds(slot)
+}
+
+/** For walks that only look for what has yet to become ready. */
+export function unreadyEdges(slot: Slot): readonly Slot[] {
+  return slot.state === 'ready' ? [] : edgesOf(slot)
 }
 
 /** Records that `reader` has resolved `slot`. */
@@ -43,7 +54,10 @@ export function learn(reader: Slot, slot: Slot): void {
   if (!reader.closing) reader.owner.replan()
 }
 
-/** Whether `member` is `slot`, or something that it depends on. A request holds up no server. */
+/**
+ * Whether a build of `slot` needs `member` to stay open. That of a scope's slot never counts: it is
+ * part of a request, so the server has to begin its drain and wait for it there.
+ */
 export function reaches(slot: Slot, member: Waiter): boolean {
   return !slot.owner.parent && reachable([slot], edgesOf).includes(member as Slot)
 }

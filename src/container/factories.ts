@@ -6,7 +6,7 @@ import { Attempt } from './attempt.js'
 import { checkLifetime } from './awilix-rules.js'
 import type { Component } from './component.js'
 import type { Deps } from './definition-types.js'
-import { claim, hold } from './hold.js'
+import { claim, keep } from './keep.js'
 import type { Root, Scope, Slot } from './scope.js'
 
 /** Fills the slot of a definition. If its `create` is async, `slot.arriving` is the wait for it. */
@@ -20,15 +20,17 @@ export function create(slot: Slot, needs: readonly Slot[], deps: Deps): void {
     slot.empty()
     throw error
   }
-  if (!(result instanceof Promise)) return hold(slot, result, deps)
-  expect(slot, result, (instance) => hold(slot, instance, deps))
+  if (!(result instanceof Promise)) return keep(slot, result, deps)
+  takeOnArrival(slot, result, (instance) => keep(slot, instance, deps))
 }
 
 export function callCreate(slot: Slot, deps: Deps, attempt = new Attempt(slot, 'create')): unknown {
   const { component, owner } = slot
   const outer = enter(owner.root, component, slot)
   try {
-    const result = attempt.make((context) => component.definition!.create!(deps, context))
+    const result = attempt.follow(
+      attempt.run((context) => component.definition!.create!(deps, context)),
+    )
     slot.registration.isUsed = true
     return result
   } finally {
@@ -50,7 +52,7 @@ export function buildResolver(from: Scope, slot: Slot): void {
     if (dispose) claim(slot)
   }
   if (!isPromise(result)) return take(result)
-  expect(slot, result, take)
+  takeOnArrival(slot, result, take)
   if (dispose) owner.waitFor({ describe: () => `create of ${show(slot.label)}` }, slot.arriving!)
 }
 
@@ -82,7 +84,7 @@ function leave(root: Root, outer: Slot | undefined): void {
 }
 
 /** Takes the instance when `promise` delivers it. One that missed its teardown is closed at once. */
-function expect(
+function takeOnArrival(
   slot: Slot,
   promise: PromiseLike<unknown>,
   take: (instance: unknown) => void,

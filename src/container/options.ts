@@ -4,7 +4,16 @@ import {
   InjectionMode,
 } from 'awilix'
 import { WinddownError } from '../errors.js'
-import { aBoolean, aDuration, aFunction, aLimit, checkFields, oneOf, type Rule } from '../fields.js'
+import {
+  aBoolean,
+  aDuration,
+  aFunction,
+  aLimit,
+  checkFields,
+  isPlainObject,
+  oneOf,
+  type Rule,
+} from '../fields.js'
 import { DEFAULT_QUIET_MS, DEFAULT_TIMEOUT_MS, type Limits } from '../lifecycle/deadline.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import type { Logger } from '../report/logger.js'
@@ -67,7 +76,7 @@ export function readLimits(options: ContainerOptions): Limits {
 export function readDisposeOptions(options: DisposeOptions | undefined): StopOptions {
   // As an event listener, `dispose` is handed a signal's name or the like, and has to go ahead.
   if (typeof options === 'string') return { reason: options }
-  if (options?.constructor !== Object) return { reason: 'dispose' }
+  if (!isPlainObject(options)) return { reason: 'dispose' }
   checkFields(options, DISPOSE_OPTIONS, () => 'dispose()')
   return { reason: options.reason ?? 'dispose', serial: options.mode === 'SERIAL' }
 }

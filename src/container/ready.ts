@@ -8,7 +8,7 @@ import { andThen, deferred, noop, type Step } from '../lifecycle/async.js'
 import { Progress } from '../lifecycle/progress.js'
 import { Attempt } from './attempt.js'
 import type { Deps, Name } from './definition-types.js'
-import { edgesOf, isTransient, needsOf } from './edges.js'
+import { isTransient, needsOf, unreadyEdges } from './edges.js'
 import { callCreate, create } from './factories.js'
 import { hiddenNeed, NotReadyError, tooLate } from './mistakes.js'
 import { assertBuildable, supplyNeed } from './resolve.js'
@@ -56,7 +56,7 @@ export function makeWhenReady(slot: Slot): unknown {
 
 /** An awilix resolver only builds the definitions that it reads. This starts those below `slots`. */
 export function startHidden(slots: readonly Slot[], dependent?: Slot): Step {
-  const below = reachable(slots, (slot) => (slot.state === 'ready' ? [] : edgesOf(slot)))
+  const below = reachable(slots, unreadyEdges)
   if (dependent && below.includes(dependent)) return undefined
   const built = below.filter((slot) => slot.hasValue && slot.owner.keeps(slot))
   if (built.some(isUnready)) return ready(built)
@@ -119,7 +119,7 @@ function buildAndStart(slot: Slot, needs: readonly Slot[]): Step {
   // A `resolve` has begun the build, possibly further down this very call stack.
   if (slot.state === 'creating')
     return Promise.resolve(slot.arriving).then(() => buildAndStart(slot, needs))
-  return andThen(build(slot, needs), () => start(slot))
+  return andThen(build(slot, needs), () => runStartHooks(slot))
 }
 
 function build(slot: Slot, needs: readonly Slot[]): Step {
@@ -138,7 +138,7 @@ function build(slot: Slot, needs: readonly Slot[]): Step {
 }
 
 /** Runs the definition's `start`, and then its adapter's `ready`. */
-function start(slot: Slot): Step {
+function runStartHooks(slot: Slot): Step {
   const assertAccepted = (): undefined => {
     if (slot.refusal) throw slot.refusal.error
   }
@@ -151,7 +151,8 @@ function start(slot: Slot): Step {
     assertUninterrupted(slot)
     if (slot.closing) throw tooLate(slot, slot)
     slot.state = 'starting'
-    const result = new Attempt(slot, name).make(hook)
+    const attempt = new Attempt(slot, name)
+    const result = attempt.follow(attempt.run(hook))
     return result instanceof Promise ? result : undefined
   }
   const { start: startHook } = definition

@@ -5,7 +5,7 @@ import { show } from '../text.js'
 import { Component } from './component.js'
 import type { Definition, Name } from './definition-types.js'
 import { FIELDS } from './definition.js'
-import { hold } from './hold.js'
+import { keep } from './keep.js'
 import { alreadyBuilt, registeredTooLate, unknownName } from './mistakes.js'
 import type { Scope } from './scope.js'
 
@@ -16,7 +16,7 @@ export function register(scope: Scope, components: readonly Component[]): void {
     const { definition, isConstant } = component
     const registration = scope.add(component)
     // A value is closed even if nothing resolves it, so it is in its slot from the start.
-    if (definition && isConstant) hold(scope.slotOf(registration), definition.value)
+    if (definition && isConstant) keep(scope.slotOf(registration), definition.value)
   }
   scope.replan()
 }

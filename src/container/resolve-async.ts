@@ -7,7 +7,7 @@ import { currentCall } from '../lifecycle/call.js'
 import type { Task } from '../lifecycle/work.js'
 import { show } from '../text.js'
 import type { Name } from './definition-types.js'
-import { edgesOf, isTransient, learn, reaches } from './edges.js'
+import { isTransient, learn, reaches, unreadyEdges } from './edges.js'
 import { makeWhenReady, ready, startHidden } from './ready.js'
 import { resolve, supply } from './resolve.js'
 import type { Scope, Slot } from './scope.js'
@@ -26,7 +26,9 @@ export async function resolveAsync(scope: Scope, name: Name): Promise<unknown> {
     describe: () => `resolveAsync(${show(name)})`,
     holdsSource: (source) => reaches(slot, source),
     // No further hook of the container's begins, and each that is running counts by itself.
-    interrupt: () => scope.parent ?? scope.root.lifecycle.work.delete(task),
+    interrupt() {
+      if (!scope.parent) scope.root.lifecycle.work.delete(task)
+    },
   }
   scope.waitFor(task, instance)
   if (isSuspect) await refuseDeadlock([slot])
@@ -40,9 +42,7 @@ export function mayBeInHook({ work, root }: Scope): boolean {
 
 /** Throws `CYCLE` if the caller is awaited by a hook that `targets` are waiting for. */
 export async function refuseDeadlock(targets: readonly Slot[]): Promise<void> {
-  const inHook = reachable(targets, unreadyEdges).filter(
-    ({ state }) => state === 'creating' || state === 'starting',
-  )
+  const inHook = reachable(targets, unreadyEdges).filter(({ isInHook }) => isInHook)
   const caller = inHook.length > 0 && (await findAwaiter(inHook))
   if (caller) throw cycleError([caller, ...pathTo(caller, targets, unreadyEdges)])
 }
@@ -55,8 +55,4 @@ function deliver(scope: Scope, slot: Slot): unknown {
     andThen(slot.learnt && startHidden([slot]), () => value)
   const value = supply(scope, slot, slot)
   return isPromise(value) ? value.then(whenStarted) : whenStarted(value)
-}
-
-function unreadyEdges(slot: Slot): readonly Slot[] {
-  return slot.state === 'ready' ? [] : edgesOf(slot)
 }

@@ -5,7 +5,7 @@ import { noop } from '../lifecycle/async.js'
 import { Progress } from '../lifecycle/progress.js'
 import { declaresClose } from './component.js'
 import type { Name } from './definition-types.js'
-import { needsOf } from './edges.js'
+import { knownNeeds, needsOf } from './edges.js'
 import { unknownName } from './mistakes.js'
 import { containerSlots, planContainer } from './plans.js'
 import { type OnFailure, readyInOrder } from './ready.js'
@@ -71,9 +71,7 @@ function checkedGraph(root: Root, named: readonly Slot[] | undefined): Graph<Slo
   if (named || targets.length < declared.length) {
     // A scope may yet register what a scoped or transient component depends on.
     refusingCycles(declared, (slot) =>
-      slot.component.lifetime === 'SINGLETON'
-        ? needsOf(slot)
-        : slot.component.listed.flatMap((name) => scope.find(name) ?? []),
+      slot.component.lifetime === 'SINGLETON' ? needsOf(slot) : knownNeeds(slot),
     )
   }
   return refusingCycles(targets, needsOf)

@@ -14,7 +14,7 @@ interface Signalled {
 export let currentCall: Call | undefined
 
 /** One call of one hook. Every hook of a component runs through this. */
-export class Call<Context extends Signalled = Signalled, Owner extends Callee = Callee> {
+export class Call<Context extends Signalled = Signalled> {
   /** The call that this one was made from, while it is on the stack. */
   outer: Call | undefined
   readonly context: Context
@@ -22,7 +22,7 @@ export class Call<Context extends Signalled = Signalled, Owner extends Callee = 
 
   /** The hook's context is `fields`, with this call's signal. */
   constructor(
-    readonly owner: Owner,
+    readonly owner: Callee,
     readonly hook: Hook,
     fields: Omit<Context, 'signal'> & { signal: undefined },
   ) {
@@ -57,6 +57,9 @@ export class Call<Context extends Signalled = Signalled, Owner extends Callee = 
   abort(reason?: unknown): void {
     this.#controls.abort(reason)
   }
+
+  /** A teardown has begun while this is on the stack. */
+  noteTeardown(): void {}
 
   describe(): string {
     return `${this.hook} of ${show(this.owner.label)}`

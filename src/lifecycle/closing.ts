@@ -22,10 +22,11 @@ export interface Closable extends Callee {
 }
 
 /**
- * waiting → disposing → over          the hook ends in time
- *           disposing → forcing       it fails, or its time is up
- *           disposing → overdue       its time is up, and it has no `force`
- *                       forcing → overdue → over
+ * waiting:   its turn has come, but its hook has not been called yet.
+ * disposing: its hook is running, or is parked.
+ * forcing:   the hook has failed or its time is up, and `force` is running.
+ * overdue:   its time is up and no `force` is running, but the hook may still end.
+ * over:      nothing waits for it any longer. `status` says how it went.
  */
 type State = 'waiting' | 'disposing' | 'forcing' | 'overdue' | 'over'
 
@@ -50,6 +51,7 @@ export class Closing<M extends Closable = Closable> {
   /** Set while its clock stands still: it is parked, or over. */
   #stoppedAt: number | undefined
   #timers: (() => void)[] | undefined
+  #onStopped: (() => void)[] | undefined
   #watchers: (() => void)[] | undefined
 
   constructor(
@@ -101,6 +103,12 @@ export class Closing<M extends Closable = Closable> {
     else (this.#watchers ??= []).push(callback)
   }
 
+  /** Resolves when its level need not wait for it any longer: it is over, or parked. */
+  whenDone(): Promise<void> {
+    if (this.#stoppedAt !== undefined) return Promise.resolve()
+    return new Promise((resolve) => (this.#onStopped ??= []).push(resolve))
+  }
+
   pending(): Pending {
     const name = this.member.label
     try {
@@ -141,9 +149,9 @@ export class Closing<M extends Closable = Closable> {
     if (this.state === 'forcing') this.#call!.abort()
   }
 
+  /** Its hook waits for other components now. Its clock and its limits stop until `resume`. */
   park(): void {
-    this.#stoppedAt ??= performance.now()
-    this.#timers?.splice(0).forEach((cancel) => cancel())
+    this.#stopClock()
   }
 
   resume(): void {
@@ -157,10 +165,17 @@ export class Closing<M extends Closable = Closable> {
   end(): void {
     if (this.isOver) return
     this.abortForce()
-    this.park()
+    this.#stopClock()
     this.state = 'over'
     this.awaitsHook = false
     this.#watchers?.forEach((watcher) => watcher())
+  }
+
+  #stopClock(): void {
+    this.#stoppedAt ??= performance.now()
+    this.#timers?.forEach((cancel) => cancel())
+    this.#onStopped?.forEach((resolve) => resolve())
+    this.#timers = this.#onStopped = undefined
   }
 
   /** Past its own limit, nothing waits for the hook, even if `force` succeeds. */

@@ -18,7 +18,7 @@ interface Host {
 export class Loop {
   /** Set from a repeated call that throws until one succeeds. */
   failure: { readonly error: unknown } | undefined
-  /** The latest call. Each has a signal of its own, which takes what was tied to it along. */
+  /** The latest call. Each has a signal of its own, so that listeners on it cannot pile up. */
   #call: Call | undefined
   readonly #stopped = new AbortController()
   /** It is there before the first call, which may itself begin the teardown. */

@@ -16,7 +16,7 @@ import { isParked, Teardown } from './teardown.js'
 import type { Work } from './work.js'
 
 /** What a shutdown needs of its container. */
-export interface Host {
+interface Host {
   readonly limits: Limits
   readonly events: Emitter
   readonly work: Work
@@ -34,8 +34,6 @@ export class Shutdown extends Teardown {
   readonly #gate: Gate
   /** Hooks run inside this, so that a call from one can be told from any other. */
   readonly #hookContext = new AsyncLocalStorage<Closing>()
-  /** How to end its level's wait for each hook that may yet park. */
-  readonly #onParked = new Map<Closing, () => void>()
   readonly #timers: (() => void)[] = []
   /** Set after a crash: when the servers' time is up. */
   #serversUntilMs: number | undefined
@@ -142,14 +140,6 @@ export class Shutdown extends Teardown {
     this.#host.events.emit('component:disposed', reportOf(entry))
   }
 
-  protected override whenDone(closing: Closing<Member>): Promise<void> {
-    return new Promise((resolve) => {
-      if (closing.isParked) return resolve()
-      if (closing.member.isSource) this.#onParked.set(closing, resolve)
-      closing.watch(resolve)
-    })
-  }
-
   /** Waits for quiet, and then for the rest of the hooks that were parked. */
   async #passGate(): Promise<void> {
     const { ledger, deadline } = this
@@ -180,9 +170,7 @@ export class Shutdown extends Teardown {
   }
 
   #noteIfParked(closing: Closing<Member>): void {
-    if (!this.#gate.isParked(closing.member)) return
-    closing.park()
-    this.#onParked.get(closing)?.()
+    if (this.#gate.isParked(closing.member)) closing.park()
   }
 
   #hurry(closing: Closing<Member>): void {

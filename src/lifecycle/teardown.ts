@@ -104,33 +104,31 @@ export class Teardown {
 
   protected onClosed(_entry: Entry): void {}
 
-  /** Resolves when its level need not wait for `closing` any longer. */
-  protected whenDone(closing: Closing): Promise<void> {
-    return new Promise((resolve) => closing.watch(resolve))
-  }
-
   /** Waits for a level. When its time is up, forces what is left and goes on without it. */
   protected async awaitLevel(level: readonly Entry[]): Promise<void> {
     const { deadline } = this
-    const settled = this.#allSettled(level)
     const beganInReserve = deadline.beforeReserveMs <= 0
-    const isInTime = await deadline.forLevel(settled)
+    const isInTime = await deadline.forLevel(allSettled(level))
     for (const { closing } of level)
       if (!closing.isOver) (this.#passedOver ??= new Set()).add(closing)
-    if (isInTime) return
+    if (!isInTime) await this.#overrun(level, beganInReserve)
+  }
 
+  /** Forces what is left of a level whose time is up. The last level holds up no other, so it gets longer. */
+  async #overrun(level: readonly Entry[], beganInReserve: boolean): Promise<void> {
+    const { deadline } = this
     const isLast = this.#nextLevel().length === 0 && !this.ledger.entries.some(isParked)
     // The last level may run into the reserve, but leaves half of it for its `force` and the log.
-    if (isLast && !beganInReserve && (await deadline.forLevel(settled))) return
+    if (isLast && !beganInReserve && (await deadline.forLevel(allSettled(level)))) return
     const late = level.filter((entry) => !isParked(entry))
     for (const { closing } of late) if (!isLast || closing.member.canBeForced) closing.overrun()
     const forced = late.filter(({ closing }) => closing.isBeingForced)
-    await deadline.forMoment(this.#allSettled(forced))
+    await deadline.forMoment(allSettled(forced))
     for (const { closing } of forced) closing.abortForce()
 
     // A hook that nothing can force, and that holds up no other, may as well have all the time.
     if (isLast && late.some(({ closing }) => closing.state === 'disposing')) {
-      await deadline.untilEnd(this.#allSettled(late))
+      await deadline.untilEnd(allSettled(late))
       for (const entry of late) if (!isParked(entry)) entry.closing.overrun()
     }
     for (const entry of late) entry.waitedMs = entry.closing.spentMs
@@ -186,18 +184,13 @@ export class Teardown {
   async #awaitStragglers(): Promise<void> {
     const [stragglers, sinceMs] = [this.ledger.unfinished(), this.deadline.elapsedMs]
     const what = list(stragglers.map(({ closing }) => `dispose of ${show(closing.member.label)}`))
-    await this.deadline.untilEnd(this.#allSettled(stragglers))
+    await this.deadline.untilEnd(allSettled(stragglers))
     this.ledger.waited(what, sinceMs)
     if (stragglers.some(isParked)) return
     for (const { closing } of stragglers) {
       closing.overrun()
       closing.end()
     }
-  }
-
-  #allSettled(entries: readonly Entry[]): Promise<unknown> {
-    const ends = entries.map(({ closing }) => this.whenDone(closing))
-    return ends.length === 1 ? ends[0]! : Promise.allSettled(ends)
   }
 }
 
@@ -219,4 +212,9 @@ export function only<T>(member: T): Plan<T> {
 
 export function isParked({ closing }: Entry): boolean {
   return closing.isParked
+}
+
+function allSettled(entries: readonly Entry[]): Promise<unknown> {
+  const ends = entries.map(({ closing }) => closing.whenDone())
+  return ends.length === 1 ? ends[0]! : Promise.allSettled(ends)
 }

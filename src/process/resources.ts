@@ -2,6 +2,7 @@ import * as adapters from '../adapters/index.js'
 import { has } from '../adapters/kit/index.js'
 import type { Definition } from '../container/definition-types.js'
 import { WinddownError } from '../errors.js'
+import { isPlainObject } from '../fields.js'
 import { isPromiseLike } from '../lifecycle/async.js'
 import { show } from '../text.js'
 
@@ -75,7 +76,5 @@ function mistakeIn(thing: unknown): string | undefined {
 }
 
 function isDefinition(thing: unknown): boolean {
-  const prototype: unknown = Object.getPrototypeOf(Object(thing))
-  const isPlain = prototype === null || Object.getPrototypeOf(prototype) === null
-  return isPlain && ['value', 'create', 'run'].some((field) => has(thing, field))
+  return isPlainObject(thing) && ['value', 'create', 'run'].some((field) => has(thing, field))
 }

@@ -38,6 +38,15 @@ describe('components', () => {
     expect(log).to.deep.equal(['async', 'sync'])
   })
 
+  it('takes an instance that throws for every key that it does not have', async () => {
+    const get = (target, key) => (key in target || key === 'then' ? target[key] : expect.fail())
+    const container = createContainer().register('env', {
+      create: () => new Proxy({ port: 1 }, { get }),
+    })
+    await container.start()
+    expect(container.resolve('env').port).to.equal(1)
+  })
+
   it('takes symbols as names, and has methods that need no this', async () => {
     const name = Symbol('db')
     const { register, start, resolve, plan } = createContainer()

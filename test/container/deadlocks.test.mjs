@@ -46,6 +46,12 @@ describe('a hook that waits for itself', () => {
     expect(log).to.have.members(['20 2', '20 done'])
   })
 
+  it('is not a hook of the same name in another container', async () => {
+    const inner = service(() => sleep(5))
+    await finish(service(() => inner.start()).start())
+    expect([log, inner.state]).to.deep.equal([['5 done'], 'running'])
+  })
+
   it('is not a caller outside the hook', async () => {
     const container = service(() => sleep(20))
     void container.start()

@@ -137,6 +137,17 @@ describe('scopes', () => {
     expect(log).to.deep.equal([])
   })
 
+  it("leave open an object that is their parent scope's", async () => {
+    const parent = (await service()).createScope()
+    parent.register('connection', part('connection', { create: undefined, value: {} }))
+    const child = parent.createScope()
+    child.register('tx', scoped('tx', { dependsOn: ['connection'], create: (it) => it.connection }))
+    child.resolve('tx')
+    await child.dispose()
+    await parent.dispose()
+    expect(log).to.deep.equal(['0 connection'])
+  })
+
   describe('at shutdown', () => {
     const stages = {
       'no stages': {},

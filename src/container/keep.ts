@@ -7,7 +7,7 @@ import type { Slot } from './scope.js'
 import { disposerOf } from './slot.js'
 
 /** Takes a definition's instance. `deps` is what its `create` was given, if it has one. */
-export function hold(slot: Slot, instance: unknown, deps?: Deps): void {
+export function keep(slot: Slot, instance: unknown, deps?: Deps): void {
   const { adapter, dispose } = slot.component.definition!
   slot.fill(instance)
   // An object that `create` merely passes on is not its to close.
@@ -26,7 +26,9 @@ export function hold(slot: Slot, instance: unknown, deps?: Deps): void {
 export function claim(slot: Slot): boolean {
   const { instance, owner, component } = slot
   const { root } = owner
-  if (owner.parent && root.scope.closers?.has(instance)) return false
+  for (let above = owner.parent; above; above = above.parent) {
+    if (above.closers?.has(instance)) return false
+  }
   const closers = (owner.closers ??= new Map())
   // Equal primitives are not one object.
   const key = Object(instance) === instance ? instance : slot
@@ -37,7 +39,7 @@ export function claim(slot: Slot): boolean {
   slot.ownsInstance = true
   closers.set(key, slot)
   if (!owner.parent) slot.stage ??= isServer(instance) ? 'server' : undefined
-  else if (!owner.isStopped) root.openScopes.hold(owner, component.definition !== undefined)
+  else if (!owner.isStopped) root.openScopes.add(owner, component.definition !== undefined)
   owner.replan()
   return true
 }
