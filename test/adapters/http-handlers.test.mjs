@@ -108,8 +108,9 @@ describe('the handlers of a server', () => {
       async function writeFor(seconds) {
         for (let n = 0; n < 2 * seconds; n++) {
           exchange.response.write('data: token\n\n')
-          clock.tick(500)
+          // Node 26 sends it in the next tick.
           await sleep(0)
+          clock.tick(500)
         }
       }
       return { ...exchange, hooks, clock, writeFor }
