@@ -54,14 +54,13 @@ function attach(
       if (wasRunning && !obeyed.includes(child.signalCode ?? child.exitCode!)) throw ending()
     },
 
-    async force({ signal }) {
+    force() {
       descendants.find()
       const left = Number(isRunning()) + descendants.running
       if (left > 0) context.cut(`the work of ${count(left, 'killed program')}`)
       child.kill('SIGKILL')
       descendants.kill('SIGKILL')
       for (const pipe of child.stdio) pipe?.destroy()
-      await until(() => !isRunning(), signal)
     },
 
     check: () => isRunning() || (!stopSignal && child.exitCode === 0),
