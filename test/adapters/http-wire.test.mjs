@@ -3,11 +3,14 @@ import { expect } from 'chai'
 import { once } from 'node:events'
 import http from 'node:http'
 import http2 from 'node:http2'
+import https from 'node:https'
 import net from 'node:net'
 import { buffer } from 'node:stream/consumers'
+import tls from 'node:tls'
 import sinon from 'sinon'
 import { adapters } from 'winddown'
 import {
+  accepted,
   attach,
   begin,
   cleanUp,
@@ -89,6 +92,59 @@ describe('adapters.http, on the wire', () => {
       defer(() => successor.close())
       await once(successor, 'listening')
     })
+  })
+
+  describe('a request that Node has not read when the idle grace ends', () => {
+    const SERVERS = {
+      http: [(handler) => http.createServer(handler), net],
+      https: [(handler) => https.createServer(serverTls, handler), tls],
+    }
+
+    /** No socket is read during `clock.tick`, just as when the event loop is blocked. */
+    function drainAround(hooks, write) {
+      const clock = sinon.useFakeTimers()
+      // The fake `performance.now()` starts at 0, so bring it past the real one.
+      clock.tick(process.uptime() * 1000 + 60_000)
+      const disposed = hooks.dispose()
+      clock.tick(100)
+      write()
+      clock.tick(10)
+      clock.restore()
+      return disposed
+    }
+
+    for (const [name, [create, via]] of Object.entries(SERVERS)) {
+      it(`is served over ${name}`, async () => {
+        const { server, hooks } = await serve(create(answerRoot))
+        const { client, response } = await begin(server, head('GET /first'), { via })
+        response.end('first')
+        await client.receives('first')
+        await drainAround(hooks, () => client.send(head('POST /', 'Content-Length: 0')))
+        expect(await client.closed).to.match(/Connection: close.*ok$/s)
+        expect(hooks.cuts).to.eql([])
+      })
+    }
+
+    it('is listed if its TLS handshake has not finished', async () => {
+      const { server, hooks } = await serve(https.createServer(serverTls))
+      const client = await accepted(server)
+      await drainAround(hooks, () => client.send('\x16'))
+      expect(hooks.cuts).to.eql(['1 request that came on a closing connection'])
+    })
+  })
+
+  it('lists, and does not run, a request on a connection that it has half closed', async () => {
+    const handler = sinon.spy((_, response) => response.end('x'.repeat(70_000)))
+    const server = http.createServer(handler)
+    const hooks = attach(adapters.http({ idleGraceMs: 0 }), server)
+    await listen(server)
+    const { client } = await begin(server, head('GET /'), { allowHalfOpen: true })
+    const disposed = hooks.dispose()
+    await once(client.socket, 'end')
+    client.socket.end(head('POST /late', 'Content-Length: 0'))
+    await disposed
+    expect(handler.callCount).to.equal(1)
+    expect(hooks.cuts).to.eql(['1 request that came on a closing connection, first POST /late'])
   })
 
   it('waits for a distant client for twice the pause that it has shown', async () => {

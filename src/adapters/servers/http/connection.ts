@@ -27,6 +27,8 @@ export interface Connection {
   readonly dismissed: boolean
   /** Is a client with no request under way in the middle of something, such as sending one? */
   isMidway(sending: ReadonlySet<NodeSocket>): boolean
+  /** Has the client sent something that Node has yet to read? */
+  hasUnreadInput?(): boolean
   /** Closes our side, after what has been written, and goes on reading. */
   end?(): void
   destroy(): void

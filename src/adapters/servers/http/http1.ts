@@ -7,6 +7,7 @@ import { http1Exchange } from './http1-exchange.js'
 import type { NodeResponse, NodeSocket } from './internals.js'
 import { beforeEachCall } from './override.js'
 import type { Pace } from './pace.js'
+import { hasUnreadInput, takeByte } from './unread.js'
 
 /** The replies to requests that no handler was given. */
 const dropped = new WeakSet<NodeResponse>()
@@ -122,11 +123,17 @@ export class Http1Connection implements Connection {
     return (this.handshaking || sending.has(this.#socket)) && this.#socket.bytesRead > 0
   }
 
+  hasUnreadInput(): boolean {
+    return hasUnreadInput(this.#socket)
+  }
+
   end(): void {
     if (!this.#socket.writableEnded) this.#socket.on('error', noop).end()
   }
 
   destroy(): void {
+    // Node does not expose a TLS socket before its handshake is over, so this input cannot be served.
+    if (this.handshaking && takeByte(this.#socket)) this.#listener.onLost('late')
     if (this.busy) cut(this.#socket)
     else this.#socket.destroy()
   }

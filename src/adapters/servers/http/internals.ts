@@ -27,7 +27,12 @@ export interface ListeningHandle {
 }
 
 export interface NodeSocket extends Socket {
-  _handle?: { readonly fd?: number; readonly writeQueueSize: number } | null
+  _handle?: {
+    readonly fd?: number
+    readonly writeQueueSize: number
+    /** Only over TLS: takes encrypted bytes as if they had come from the network. */
+    receive?(bytes: Buffer): void
+  } | null
   /** As `bytesWritten`, but without what Node still buffers, which is slow to count. */
   readonly _bytesDispatched?: number
   /** The reply being written, until its last byte has left. */

@@ -9,8 +9,8 @@ import type { Losses } from './losses.js'
 /** Decides, in each sweep of a drain, which connections have had their time, and ends them. */
 export class Sweeper {
   /**
-   * Time is counted up to the previous sweep, not to now. Sockets have been read since then, so a
-   * request that arrived while the event loop was blocked is not taken for silence.
+   * Time is counted up to the previous sweep, not to now. Otherwise a client would seem to have been
+   * silent for as long as the event loop was blocked.
    */
   sweptAt = performance.now()
   readonly #stoppedAt = this.sweptAt
@@ -83,6 +83,8 @@ export class Sweeper {
    * rest even after that. An HTTP/2 client acknowledges as it reads, which would bring a reset.
    */
   #retire(connection: Connection): void {
+    // Ask at the last moment: a request may have come in even while this sweep was running.
+    if (connection.hasUnreadInput?.()) return
     const isHttp2 = connection.protocol === 'HTTP/2'
     const limitMs = isHttp2 ? this.#limits.streamMs : this.#limits.lingerMs
     if (!this.#hasPassed(limitMs, connection.largeReplyAt)) return connection.end?.()
@@ -100,6 +102,7 @@ export class Sweeper {
     if (isMoving && (isRead || !this.#hasPassed(streamMs, this.#stoppedAt))) {
       connection.idleSince = now
     } else if (this.#hasPassed(isRead ? lingerMs : PATIENCE_MS, connection.idleSince!)) {
+      if (isRead && connection.hasUnreadInput?.()) return
       if (isRead) this.#losses.add('upload', lineOf(upload, now))
       connection.destroy()
     }
