@@ -22,7 +22,9 @@ export function planContainer(root: Root, serial: boolean, closes = isCloser): P
 export function planScope(scope: Scope, serial: boolean): Plan<Slot> {
   const closers = [...(scope.closers?.values() ?? [])]
   if (closers.length === 1 && closers[0]!.isCloser) return only(closers[0]!)
-  const isOwn = (slot: Slot): boolean => slot.owner === scope
+  // Order passes only through the scope's own slots, and not through a mere value.
+  const isOwn = (slot: Slot): boolean =>
+    slot.owner === scope && (slot.isCloser || !slot.component.isConstant || edges(slot).length > 0)
   const edges = withSharing(scope.slots())
   const graph = breakingCycles(serial ? byAge(closers) : closers, (slot) =>
     edges(slot).filter(isOwn),

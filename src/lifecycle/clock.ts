@@ -3,19 +3,35 @@ export function isClockFake(): boolean {
   return 'clock' in setTimeout
 }
 
+const OWN = Symbol('winddown.timer')
+let pending = 0
+
 /** winddown's pending timers, which the wait for quiet must not take for the application's. */
-export const ownTimers = new Set<object>()
+export const ownTimers = {
+  has: (timer: object): boolean => OWN in timer,
+  get size(): number {
+    return pending
+  },
+}
 
 /** Calls back after `ms`, and keeps the process alive until then. Returns a function that cancels. */
 export function after(ms: number, callback: () => void): () => void {
   const timer = setTimeout(() => {
-    ownTimers.delete(timer)
+    uncount()
     callback()
-  }, ms)
+  }, ms) as NodeJS.Timeout & { [OWN]?: boolean }
+  const uncount = (): void => {
+    if (!timer[OWN]) return
+    timer[OWN] = false
+    pending--
+  }
   // Node does not count a fake timer, and a test may drop its clock with the timer still pending.
-  if (!isClockFake()) ownTimers.add(timer)
+  if (!isClockFake()) {
+    timer[OWN] = true
+    pending++
+  }
   return () => {
-    ownTimers.delete(timer)
+    uncount()
     clearTimeout(timer)
   }
 }

@@ -49,7 +49,11 @@ export class Deadline {
   /** The wait for a level that has others behind it. */
   forLevel(work: Promise<unknown>): Promise<boolean> {
     const now = this.elapsedMs
-    return this.#until(now < this.#reserveAt ? this.#reserveAt : now + this.shareOfRest(0.5), work)
+    return this.#until(
+      now < this.#reserveAt ? this.#reserveAt : now + this.shareOfRest(0.5),
+      work,
+      now,
+    )
   }
 
   forMoment(work: Promise<unknown>): Promise<boolean> {
@@ -64,14 +68,14 @@ export class Deadline {
     return Math.max(0, Math.floor((this.#limits.timeoutMs - this.elapsedMs) * share))
   }
 
-  #until(at: number, work: Promise<unknown>): Promise<boolean> {
+  #until(at: number, work: Promise<unknown>, now = this.elapsedMs): Promise<boolean> {
     return new Promise((resolve) => {
       const expire = (): void => {
         this.#reached = Math.max(this.#reached, at)
         resolve(false)
       }
       // The timer is not unref'ed: it keeps the process alive while a hook waits on nothing.
-      const ms = Math.round(at - this.elapsedMs)
+      const ms = Math.round(at - now)
       const cancel = ms > 0 ? after(ms, expire) : undefined
       if (!cancel) void spin().then(expire)
       void work.then(() => {

@@ -126,12 +126,14 @@ export class Shutdown extends Teardown {
     return super.hasMoreToAwait() || this.#gate.holds || this.#gate.hasLastWait
   }
 
-  protected override callHook({ closing, level }: Entry): void {
+  protected override callHook(entry: Entry): void {
+    const { closing, level } = entry
     const { events } = this.#host
     events.emit('component:disposing', { name: closing.member.label, level })
     closing.onOverdue = (pending) => events.emit('component:overdue', pending)
     this.#gate.admit(closing)
     this.#hookContext.run(closing, () => closing.begin())
+    closing.watch(() => this.onClosed(entry))
     this.#hurry(closing)
     this.#noteIfParked(closing)
   }

@@ -66,11 +66,11 @@ export class Teardown {
 
   /** Closes an instance whose `create` outlasted the wait for it. Any other has its turn. */
   closeIfLate(member: Member): void {
-    if (this.#hasEnded) {
-      void closeAlone(member, this.limits, this.reason).then(([entry]) => this.onClosed(entry!))
-    } else if (!this.#waitsForWork) {
-      const [entry] = this.#begin([member])
-      ;(this.#late ??= new Map()).set(entry!.closing, entry!)
+    if (this.#hasEnded)
+      void closeAlone(member, this.limits, this.reason).then(([it]) => this.onClosed(it!))
+    else if (!this.#waitsForWork) {
+      for (const entry of this.#begin([member]))
+        (this.#late ??= new Map()).set(entry.closing, entry)
     }
   }
 
@@ -136,37 +136,46 @@ export class Teardown {
 
   /** What has yet to have its turn, of the first level that has anything such. */
   #nextLevel(): Member[] {
-    const isDue = ({ closing }: Member): boolean =>
-      !closing || !(closing.isOver || this.#passedOver?.has(closing))
+    const due: Member[] = []
     for (const { levels } = this.plan; this.#passed < levels.length; this.#passed++) {
-      const due = levels[this.#passed]!.filter(isDue)
-      if (due.length > 0) return due
+      for (const member of levels[this.#passed]!) {
+        const { closing } = member
+        if (!closing || !(closing.isOver || this.#passedOver?.has(closing))) due.push(member)
+      }
+      if (due.length > 0) break
     }
-    return []
+    return due
   }
 
   #closeLevel(members: readonly Member[]): Step {
-    const running = this.#begin(members).filter(({ closing }) => !closing.isOver)
+    const running = this.#begin(members)
     this.ledger.level++
     return running.length > 0 ? this.awaitLevel(running) : undefined
   }
 
+  /** Calls the members' hooks. Returns the entries of those that did not end at once. */
   #begin(members: readonly Member[]): Entry[] {
     // The whole level counts as closing before any hook can build something on top of it.
     for (const member of members) {
       member.closing ??= new Closing(member, this.reason, this.deadline)
       member.enter('closing')
     }
-    const entries = members.map(({ closing }) => this.#late?.get(closing!) ?? this.#open(closing!))
+    const running: Entry[] = []
+    for (const { closing } of members) {
+      const entry = this.#late?.get(closing!) ?? this.#open(closing!)
+      if (!closing!.isOver) running.push(entry)
+    }
     // Only now, so that hooks which are called together can still resolve one another.
-    for (const member of members) member.closing!.watch(() => member.enter('closed'))
-    return entries
+    for (const member of members) {
+      if (member.closing!.isOver) member.enter('closed')
+      else member.closing!.watch(() => member.enter('closed'))
+    }
+    return running
   }
 
   #open(closing: Closing<Member>): Entry {
     const entry = this.ledger.add(closing)
     this.callHook(entry)
-    closing.watch(() => this.onClosed(entry))
     return entry
   }
 
