@@ -1,6 +1,8 @@
 // Where the two kinds of factory are called: a definition's `create`, and an awilix resolver.
 import { isPromise } from 'node:util/types'
+import type { StartContext } from '../lifecycle/adapter.js'
 import { noop } from '../lifecycle/async.js'
+import { traced } from '../lifecycle/tracing.js'
 import { show } from '../text.js'
 import { Attempt } from './attempt.js'
 import { checkLifetime } from './awilix-rules.js'
@@ -24,8 +26,9 @@ export function create(slot: Slot, needs: readonly Slot[], deps: Deps): void {
   takeOnArrival(slot, result, (instance) => keep(slot, instance, deps))
 }
 
-export function callCreate(slot: Slot, deps: Deps, attempt = new Attempt(slot, 'create')): unknown {
+export function callCreate(slot: Slot, deps: Deps): unknown {
   const { component, owner } = slot
+  const attempt = new Attempt(slot, 'create')
   const outer = enter(owner.root, component, slot)
   try {
     const result = attempt.follow(
@@ -35,6 +38,22 @@ export function callCreate(slot: Slot, deps: Deps, attempt = new Attempt(slot, '
     return result
   } finally {
     leave(owner.root, outer)
+  }
+}
+
+/** `callCreate` for use in a hot loop. The calls share one context, as long as none is async. */
+export function repeatable(slot: Slot, given: Deps): () => unknown {
+  const { component, owner } = slot
+  const [deps, attempt] = [{ ...given }, new Attempt(slot, 'create')]
+  const hook = (context: StartContext): unknown =>
+    component.definition!.create!({ ...deps }, context)
+  return () => {
+    const outer = enter(owner.root, component, slot)
+    try {
+      return attempt.follow(traced(slot, 'create', hook, attempt.context))
+    } finally {
+      leave(owner.root, outer)
+    }
   }
 }
 
