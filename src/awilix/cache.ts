@@ -28,11 +28,12 @@ export class Cache extends Map<Name, CacheEntry> {
     return this
   }
 
-  /** The instance is still closed in its turn. */
+  /** The instance is still closed in its turn. A definition keeps its one instance. */
   override delete(name: Name): boolean {
     const slot = this.#slot(name)
-    if (slot && !slot.component.isConstant) this.#scope.renew(slot.registration)
-    return slot !== undefined
+    if (!slot?.component.resolver) return false
+    this.#scope.renew(slot.registration)
+    return true
   }
 
   override clear(): void {

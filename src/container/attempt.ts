@@ -25,7 +25,7 @@ export class Attempt extends Call<StartContext> implements Task {
   follow(result: unknown): unknown {
     // An instance may have a `then` and be no promise, as Fastify's does.
     if (!isThenable(result) || (this.hook === 'create' && !isPromiseLike(result))) return result
-    const outcome = awaitHookOf(this.#slot.component, result)
+    const outcome = awaitHookOf(this.#slot, result)
     this.#slot.owner.waitFor(this, outcome)
     return outcome
   }

@@ -1,6 +1,6 @@
 import { noop } from '../lifecycle/async.js'
-import { findAwaiter } from '../lifecycle/awaiters.js'
-import { currentCall } from '../lifecycle/call.js'
+import { findWaitingHooks } from '../lifecycle/awaiters.js'
+import { type Callee, currentCall } from '../lifecycle/call.js'
 import type { StopOptions } from '../lifecycle/lifecycle.js'
 import { ShutdownError } from '../lifecycle/report.js'
 import { type Subject, Teardown } from '../lifecycle/teardown.js'
@@ -9,28 +9,18 @@ import type { Scope, Slot } from './scope.js'
 
 /** Closes a scope or the container. A hook cannot wait for a teardown that is waiting for it. */
 export function dispose(scope: Scope, options: StopOptions): Promise<void> {
-  const isInHook = isInCloseHook(scope)
-  const outcome = scope.parent ? closeScope(scope, options) : closeContainer(scope, options)
-  if (!isInHook) return outcome
+  // A request's one call, with none of its hooks running, is spared the look at who is waiting.
+  if (scope.parent && !scope.teardown && !scope.work?.tasks.size) return closeScope(scope, options)
+  const isInCloseHook =
+    /dispose|force/.test(currentCall?.hook ?? '') && closesWith(scope, currentCall!.owner)
+  const outcome = scope.parent ? closeScope(scope, options) : scope.root.lifecycle.dispose(options)
   outcome.catch(noop)
-  return Promise.resolve()
-}
-
-function closeContainer(scope: Scope, options: StopOptions): Promise<void> {
-  const awaited = scope.slots().filter(({ loop, isInHook }) => loop ?? isInHook)
-  const outcome = scope.root.lifecycle.dispose(options)
-  return awaited.length > 0 ? unlessAwaitedBy(awaited, outcome) : outcome
+  return isInCloseHook ? Promise.resolve() : unlessAwaitedByHook(scope, outcome)
 }
 
 function closeScope(scope: Scope, { reason, serial = false }: StopOptions): Promise<void> {
-  if (scope.teardown) {
-    const closing = scope.slots().filter(({ state }) => state === 'closing')
-    // A hook that calls this before its first `await` comes even before the outcome is known.
-    return unlessAwaitedBy(
-      closing,
-      Promise.resolve().then(() => scope.outcome),
-    )
-  }
+  // A hook may call again even before the first call has returned the outcome.
+  if (scope.teardown) return Promise.resolve().then(() => scope.outcome)
   if (!scope.closers && !scope.work) {
     scope.isClosed = true
     return Promise.resolve()
@@ -48,13 +38,13 @@ function closeScope(scope: Scope, { reason, serial = false }: StopOptions): Prom
   return (scope.outcome = scope.teardown.run())
 }
 
-async function unlessAwaitedBy(suspects: readonly Slot[], outcome: Promise<void>): Promise<void> {
-  outcome.catch(noop)
-  if (!(await findAwaiter(suspects))) await outcome
+async function unlessAwaitedByHook(scope: Scope, outcome: Promise<void>): Promise<void> {
+  const waiting = await findWaitingHooks()
+  if (!waiting.some((callee) => closesWith(scope, callee))) await outcome
 }
 
-function isInCloseHook(scope: Scope): boolean {
-  if (currentCall?.hook !== 'dispose' && currentCall?.hook !== 'force') return false
-  const { owner } = currentCall.owner as Partial<Slot>
+/** Whether a teardown of `scope` waits for the hooks of `callee`. A container's covers its scopes. */
+function closesWith(scope: Scope, callee: Callee): boolean {
+  const { owner } = callee as Partial<Slot>
   return owner === scope || owner?.root.scope === scope
 }

@@ -55,11 +55,11 @@ export function learn(reader: Slot, slot: Slot): void {
 }
 
 /**
- * Whether a build of `slot` needs `member` to stay open. That of a scope's slot never counts: it is
- * part of a request, so the server has to begin its drain and wait for it there.
+ * Whether a build of `slot` needs the source `member` to stay open. A scope's build is part of a
+ * request, so it never holds up a real server, which has to begin its drain and wait for it there.
  */
 export function reaches(slot: Slot, member: Waiter): boolean {
-  return !slot.owner.parent && reachable([slot], edgesOf).includes(member as Slot)
+  return !(slot.owner.parent && member.stage) && reachable([slot], edgesOf).includes(member as Slot)
 }
 
 /** Refuses to build `slot` on top of anything that has begun to close. */

@@ -1,13 +1,15 @@
 // Where the two kinds of factory are called: a definition's `create`, and an awilix resolver.
 import { isPromise } from 'node:util/types'
 import type { StartContext } from '../lifecycle/adapter.js'
-import { noop } from '../lifecycle/async.js'
+import { isOwnPromise, noop } from '../lifecycle/async.js'
 import { traced } from '../lifecycle/tracing.js'
+import type { Task } from '../lifecycle/work.js'
 import { show } from '../text.js'
 import { Attempt } from './attempt.js'
 import { checkLifetime } from './awilix-rules.js'
 import type { Component } from './component.js'
 import type { Deps } from './definition-types.js'
+import { reaches } from './edges.js'
 import { claim, keep } from './keep.js'
 import type { Root, Scope, Slot } from './scope.js'
 
@@ -22,7 +24,7 @@ export function create(slot: Slot, needs: readonly Slot[], deps: Deps): void {
     slot.empty()
     throw error
   }
-  if (!(result instanceof Promise)) return keep(slot, result, deps)
+  if (!isOwnPromise(result)) return keep(slot, result, deps)
   takeOnArrival(slot, result, (instance) => keep(slot, instance, deps))
 }
 
@@ -72,7 +74,9 @@ export function buildResolver(from: Scope, slot: Slot): void {
   }
   if (!isPromise(result)) return take(result)
   takeOnArrival(slot, result, take)
-  if (dispose) owner.waitFor({ describe: () => `create of ${show(slot.label)}` }, slot.arriving!)
+  const describe = (): string => `create of ${show(slot.label)}`
+  const task: Task = { describe, holdsSource: (source) => reaches(slot, source) }
+  if (dispose) owner.waitFor(task, slot.arriving!)
 }
 
 export function callResolver(

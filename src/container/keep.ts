@@ -33,6 +33,7 @@ export function claim(slot: Slot): boolean {
   // Equal primitives are not one object.
   const key = Object(instance) === instance ? instance : slot
   const rival = closers.get(key)
+  if (rival) slot.isShared = rival.isShared = true
   if (rival && !takesOver(slot, rival)) return false
 
   if (rival) rival.ownsInstance = false
@@ -62,7 +63,9 @@ function expertise({ component: { definition } }: Slot): number {
 function isServer(instance: unknown): boolean {
   const { Server } = process.getBuiltinModule('node:net')
   const app = Object(instance) as { inject?: unknown; server?: unknown }
-  return instance instanceof Server || ('inject' in app && app.server instanceof Server)
+  return (
+    instance instanceof Server || (Object.hasOwn(app, 'inject') && app.server instanceof Server)
+  )
 }
 
 function attach(slot: Slot, adapter: Adapter<unknown>): Attachment {

@@ -4,7 +4,7 @@ import { isPromise } from 'node:util/types'
 import { cycleError, refusingCycles } from '../graph/cycles.js'
 import { reachable } from '../graph/graph.js'
 import type { StartContext } from '../lifecycle/adapter.js'
-import { andThen, deferred, noop, type Step } from '../lifecycle/async.js'
+import { andThen, deferred, isOwnPromise, noop, type Step } from '../lifecycle/async.js'
 import { Progress } from '../lifecycle/progress.js'
 import { Attempt } from './attempt.js'
 import type { Deps, Name } from './definition-types.js'
@@ -87,7 +87,6 @@ async function bringUp(
 ): Promise<void> {
   const { promise, resolve, reject } = deferred()
   slot.readying = promise
-  let isNew = false
   try {
     const needs = needsOf(slot)
     const waiting = slot.owner.parent ? ready(needs, [...dependents, slot]) : whenReady(needs)
@@ -96,8 +95,7 @@ async function bringUp(
       assertUninterrupted(slot)
       const { parent, root } = slot.owner
       if (!parent) slot.progress = new Progress(slot.label, root.lifecycle.events)
-      isNew = slot.state === 'empty'
-      const trying = withRetries(slot, isNew, () => buildAndStart(slot, needs))
+      const trying = withRetries(slot, () => buildAndStart(slot, needs))
       if (trying) await trying
       if (!slot.closing) slot.state = 'ready'
       slot.progress?.end()
@@ -108,7 +106,7 @@ async function bringUp(
   } catch (error) {
     if (slot.progress?.status === 'waiting') slot.progress.end({ error })
     onFailure?.(slot, error)
-    await discard(slot, isNew)
+    await discard(slot, error)
     slot.readying = undefined
     promise.catch(noop)
     reject(error)
@@ -153,7 +151,7 @@ function runStartHooks(slot: Slot): Step {
     slot.state = 'starting'
     const attempt = new Attempt(slot, name)
     const result = attempt.follow(attempt.run(hook))
-    return result instanceof Promise ? result : undefined
+    return isOwnPromise(result) ? result : undefined
   }
   const { start: startHook } = definition
   const readyHook = slot.ownsInstance ? attachment?.ready?.bind(attachment) : undefined

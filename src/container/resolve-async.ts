@@ -2,7 +2,7 @@ import { isPromise } from 'node:util/types'
 import { cycleError } from '../graph/cycles.js'
 import { pathTo, reachable } from '../graph/graph.js'
 import { andThen } from '../lifecycle/async.js'
-import { findAwaiter } from '../lifecycle/awaiters.js'
+import { findWaitingHooks } from '../lifecycle/awaiters.js'
 import { currentCall } from '../lifecycle/call.js'
 import type { Task } from '../lifecycle/work.js'
 import { show } from '../text.js'
@@ -42,9 +42,14 @@ export function mayBeInHook({ work, root }: Scope): boolean {
 
 /** Throws `CYCLE` if the caller is awaited by a hook that `targets` are waiting for. */
 export async function refuseDeadlock(targets: readonly Slot[]): Promise<void> {
-  const inHook = reachable(targets, unreadyEdges).filter(({ isInHook }) => isInHook)
-  const caller = inHook.length > 0 && (await findAwaiter(inHook))
-  if (caller) throw cycleError([caller, ...pathTo(caller, targets, unreadyEdges)])
+  if (!reachable(targets, unreadyEdges).some(({ isInHook }) => isInHook)) return
+  const [caller] = (await findWaitingHooks()) as Slot[]
+  if (!caller?.isInHook || caller.owner.root !== targets[0]!.owner.root) return
+  if (reachable(targets, unreadyEdges).includes(caller)) {
+    throw cycleError([caller, ...pathTo(caller, targets, unreadyEdges)])
+  }
+  // Another hook may close the cycle later, by asking for the caller.
+  for (const target of targets) learn(caller, target)
 }
 
 function deliver(scope: Scope, slot: Slot): unknown {

@@ -2,7 +2,6 @@ import { WinddownError } from '../errors.js'
 import type { Step } from '../lifecycle/async.js'
 import { sleep } from '../lifecycle/clock.js'
 import { closeAlone } from '../lifecycle/teardown.js'
-import { edgesOf } from './edges.js'
 import type { Slot } from './scope.js'
 
 const FIRST_DELAY_MS = 250
@@ -11,11 +10,11 @@ const MOST_GROWTH = 10
 const LONGEST_DELAY_MS = 2 ** 31 - 1
 
 /** Calls `tryOnce` until it succeeds, as often as the definition's `retry` allows. */
-export function withRetries(slot: Slot, isNew: boolean, tryOnce: () => Step): Step {
-  return slot.component.definition!.retry ? keepTrying(slot, isNew, tryOnce) : tryOnce()
+export function withRetries(slot: Slot, tryOnce: () => Step): Step {
+  return slot.component.definition!.retry ? keepTrying(slot, tryOnce) : tryOnce()
 }
 
-async function keepTrying(slot: Slot, isNew: boolean, tryOnce: () => Step): Promise<void> {
+async function keepTrying(slot: Slot, tryOnce: () => Step): Promise<void> {
   const { stopping } = slot.owner.root.lifecycle
   for (;;) {
     try {
@@ -25,10 +24,9 @@ async function keepTrying(slot: Slot, isNew: boolean, tryOnce: () => Step): Prom
       const delayMs = delayAfter(error, slot)
       if (delayMs === undefined) throw error
       slot.progress!.retry(error, delayMs)
-      await discard(slot, isNew)
+      await discard(slot, error)
       await sleep(delayMs, stopping)
       if (slot.owner.isStopping) throw error
-      isNew &&= slot.state === 'empty'
     }
   }
 }
@@ -50,21 +48,23 @@ function delayAfter(error: unknown, slot: Slot): number | undefined {
 }
 
 /**
- * Closes the instance of a failed try, so that the next one begins from `create`. Only a new instance
- * that nothing was built on can go. A teardown that has begun closes it in its turn.
+ * Closes the instance of a try that has failed with `error`, so that the next begins from `create`.
+ * One that anything else may hold stays, and so does one that a teardown is about to close.
  */
-export async function discard(slot: Slot, isNew: boolean): Promise<void> {
-  const { owner, label: name } = slot
+export async function discard(slot: Slot, error: unknown): Promise<void> {
+  const { owner, component, needs, label: name } = slot
   const { lifecycle } = owner.root
-  const holdsIt = (other: Slot): boolean =>
-    other.hasValue && !other.component.isConstant && edgesOf(other).includes(slot)
   if (slot.state === 'starting') slot.state = 'built'
-  if (!isNew || slot.state !== 'built' || owner.isStopping || owner.slots().some(holdsIt)) return
+  const isHeld =
+    slot.isShared || component.isConstant || needs?.some((it) => it.instance === slot.instance)
+  if (slot.state !== 'built' || isHeld || owner.isStopping) return
+  slot.refusal = { error }
   if (slot.isCloser) {
     await closeAlone(slot, lifecycle.limits, 'start failed')
-    const { status, error } = slot.closing!
+    const closing = slot.closing!
     const message = 'could not close the instance of a failed start'
-    if (status !== 'disposed') lifecycle.events.emit('warning', { name, message, error })
+    if (closing.status !== 'disposed')
+      lifecycle.events.emit('warning', { name, message, error: closing.error })
     if (owner.isStopping) return
   }
   owner.closers?.delete(slot)

@@ -9,11 +9,7 @@ export function beginRunning(slot: Slot): void {
   const { run, everyMs } = component.definition!
   if (owner.isStopping) return
   if (run)
-    slot.loop = new Loop(
-      component,
-      (context: RunContext) => run(instance as never, context),
-      lifecycle,
-    )
+    slot.loop = new Loop(slot, (context: RunContext) => run(instance as never, context), lifecycle)
   watchHealth(slot)
   slot.loop?.begin(everyMs)
 }

@@ -31,11 +31,11 @@ export async function start(root: Root, names: readonly Name[]): Promise<void> {
       await Promise.all(resolvers.map((slot) => startResolver(slot, fail)))
     },
     begun: () => scope.slots().filter(({ progress }) => progress),
-    pathTo: (slot) => pathTo(slot, topsOf(graph), needsOf),
+    pathTo: (slot) => pathTo(slot, topsOf(graph), knownNeeds),
   })
   if (isSuspect) {
     started.catch(noop)
-    await refuseDeadlock(graph.nodes)
+    await refuseDeadlock(topsOf(graph))
   }
   await started
 }

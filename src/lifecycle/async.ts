@@ -3,7 +3,20 @@ export type Step = Promise<unknown> | undefined
 
 /** Calls `next` when `step` is done: at once, if it is already. */
 export function andThen<T>(step: Step, next: () => T): T | Promise<unknown> {
-  return step ? step.then(next) : next()
+  return step ? awaitThen(step, next) : next()
+}
+
+async function awaitThen(step: Step, next: () => unknown): Promise<unknown> {
+  await step
+  return await next()
+}
+
+/** The global one may have been replaced, as by Bluebird. */
+const NativePromise = (async () => {})().constructor
+
+/** Whether `value` came from one of our own async functions. It is faster than `isPromise`. */
+export function isOwnPromise(value: unknown): value is Promise<unknown> {
+  return value instanceof NativePromise
 }
 
 export function isThenable(value: unknown): value is PromiseLike<unknown> {

@@ -11,8 +11,6 @@ import type { Status } from './report.js'
 
 /** Something with a `dispose` hook. */
 export interface Closable extends Callee {
-  /** The same for all of a component's instances. */
-  readonly component: Callee
   readonly timeoutMs: number | undefined
   /** What its adapter gave, if it has one. */
   readonly attachment: Attachment | undefined
@@ -237,7 +235,7 @@ export class Closing<M extends Closable = Closable> {
       return onEnd({ error })
     }
     if (!isThenable(result)) return onEnd(undefined)
-    awaitHookOf(this.member.component, result).then(
+    awaitHookOf(this.member, result).then(
       () => onEnd(undefined),
       (error: unknown) => onEnd({ error }),
     )

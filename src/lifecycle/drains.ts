@@ -26,7 +26,6 @@ function drainOf(owner: Member): Member {
   const attachment = owner.attachment!
   const drain = drains.get(owner) ?? {
     label: `${owner.label} (drain)`,
-    component: owner.component,
     stage: 'worker',
     timeoutMs: owner.timeoutMs,
     attachment: { dispose: noop, pending: () => attachment.pending?.() },

@@ -47,6 +47,28 @@ describe('components', () => {
     expect(container.resolve('env').port).to.equal(1)
   })
 
+  it("keeps a definition's instance when the cache is cleared", () => {
+    const container = createContainer().register('db', { create: () => ({}) })
+    const db = container.resolve('db')
+    container.cache.clear()
+    expect([container.cache.delete('db'), container.resolve('db') === db]).to.deep.equal([
+      false,
+      true,
+    ])
+  })
+
+  it('awaits its hooks when the global Promise has been replaced', async () => {
+    const start = async (db) => (db.isOpen = await Promise.resolve(true))
+    const container = createContainer().register({
+      db: { create: async () => ({}), start },
+      app: { dependsOn: ['db'], create: ({ db }) => db.isOpen },
+    })
+    const Native = Promise
+    globalThis.Promise = class extends Native {}
+    await container.start().finally(() => (globalThis.Promise = Native))
+    expect(container.resolve('app')).to.equal(true)
+  })
+
   it('takes symbols as names, and has methods that need no this', async () => {
     const name = Symbol('db')
     const { register, start, resolve, plan } = createContainer()

@@ -52,6 +52,44 @@ describe('a hook that waits for itself', () => {
     expect([log, inner.state]).to.deep.equal([['5 done'], 'running'])
   })
 
+  it('is a CYCLE if two hooks await each other', async () => {
+    const awaiting = (name, ms) => ({
+      value: {},
+      start: () => sleep(ms).then(() => container.resolveAsync(name)),
+    })
+    const container = createContainer().register({ a: awaiting('b', 1), b: awaiting('a', 2) })
+    expect((await finish(container.start())).cause.message).to.include('b -> a -> b')
+  })
+
+  it("is not the same component's hook in another scope", async () => {
+    const dispose = ({ child }) => (child ? child.dispose().then(() => note('parent')) : sleep(10))
+    const create = ({ child }) => ({ child })
+    const container = createContainer().register('tx', {
+      lifetime: 'scoped',
+      dependsOn: ['child'],
+      create,
+      dispose,
+    })
+    const child = container.createScope().register('child', { value: undefined })
+    const parent = container.createScope().register('child', { value: child })
+    for (const scope of [child, parent]) scope.resolve('tx')
+    await finish(Promise.all([child.dispose(), parent.dispose()]))
+    expect(log).to.deep.equal(['10 parent', '10 done'])
+  })
+
+  for (const hook of ['create', 'dispose']) {
+    for (const target of ['scope', 'container']) {
+      it(`does not hold up the ${target} whose dispose() a scoped ${hook} awaits`, async () => {
+        const container = createContainer()
+        const scope = container.createScope()
+        const awaiting = () => sleep(5).then(() => ({ scope, container })[target].dispose())
+        scope.register('tx', { create: () => ({}), dispose() {}, [hook]: awaiting })
+        await finish(scope.resolveAsync('tx').then(scope.dispose).then(container.dispose))
+        expect([log, container.report.ok]).to.deep.equal([['5 done'], true])
+      })
+    }
+  }
+
   it('is not a caller outside the hook', async () => {
     const container = service(() => sleep(20))
     void container.start()

@@ -202,6 +202,32 @@ describe('scopes', () => {
       expect(container.plan()).to.deep.equal([['server'], ['lock'], ['repo'], ['db']])
     })
 
+    it('close an instance whose name was registered again while it was on its way', async () => {
+      const container = await service({
+        db: { start: () => sleep(5), lazy: true },
+        server: { lazy: true },
+      })
+      const scope = container.createScope()
+      void scope.resolveAsync('tx')
+      scope.register('tx', { value: {} })
+      await tick(5)
+      await finish(container.dispose())
+      expect(log).to.deep.equal(['5 tx', '15 db', '15 done'])
+    })
+
+    it('keep open what an async resolver is being built on', async () => {
+      const closing = (name, factory) => asFunction(factory).disposer(() => note(name))
+      const container = createContainer().register({
+        db: closing('db', () => ({})).singleton(),
+        repo: closing('repo', ({ db }) => ({ db })).singleton(),
+        tx: closing('tx', ({ repo }) => sleep(5).then(() => ({ repo }))).scoped(),
+      })
+      const scope = container.createScope()
+      void scope.resolve('tx')
+      await finish(container.dispose())
+      expect(log).to.deep.equal(['5 tx', '5 repo', '5 db', '5 done'])
+    })
+
     it('may be what sets it off', async () => {
       const container = await service({ tx: { close: () => container.dispose() } })
       const scope = container.createScope()

@@ -113,6 +113,48 @@ describe('a slow or failing start-up', () => {
       expect(log).to.deep.equal(['0 create 1', '250 done'])
     })
 
+    const holders = {
+      'a transient': (container) => container.resolve('query'),
+      'a scope': (container) => container.createScope().resolve('tx'),
+      'the caller': (container) => container.resolve('db'),
+    }
+    for (const [holder, take] of Object.entries(holders)) {
+      it(`keeps an instance that ${holder} took while it started`, async () => {
+        const container = createContainer().register({
+          db: numbered({ start: () => sleep(10).then(failsUntil(20)), retry: true }),
+          query: { lifetime: 'transient', dependsOn: ['db'], create: ({ db }) => db },
+          tx: { lifetime: 'scoped', dependsOn: ['db'], create: ({ db }) => db },
+        })
+        const started = container.start()
+        const taken = take(container)
+        await finish(started)
+        expect([container.resolve('db'), log]).to.deep.equal([taken, ['0 create 1', '270 done']])
+      })
+    }
+
+    it('leaves open an object that create only passed on', async () => {
+      const container = createContainer().register({
+        pool: numbered(),
+        schema: numbered({
+          dependsOn: ['pool'],
+          create: ({ pool }) => pool,
+          start: failsUntil(1),
+          retry: true,
+        }),
+      })
+      await finish(container.start())
+      expect(log).to.deep.equal(['0 create 1', '250 done'])
+    })
+
+    it('hands out no instance that it is closing', async () => {
+      const db = { create: () => ({}), start: failsUntil(1), dispose: () => sleep(50), retry: true }
+      const container = createContainer().register({ db })
+      const started = container.start()
+      await tick(10)
+      expect(() => container.resolve('db')).to.throw(refused)
+      await finish(started)
+    })
+
     it('says every 3 s what it waits for, and fails at the limit with the last error', async () => {
       const lines = []
       const write = (line) => lines.push(line.split('\n')[0])

@@ -142,6 +142,17 @@ describe('start-up', () => {
       expect(log).to.deep.equal(['0 create first', '20 first', '20 done'])
     })
 
+    it('names a dependency that was registered again as scoped meanwhile', async () => {
+      const container = createContainer().register({
+        db: slow('db', 5, { stage: 'database' }),
+        config: asValue(1),
+        app: part('app', { dependsOn: ['config'] }),
+      })
+      const started = container.start()
+      container.register('config', asFunction(() => 2).scoped())
+      expect((await finish(started)).message).to.include("'app' would outlive 'config'")
+    })
+
     it('shows a cause that is no error', async () => {
       const container = createContainer().register('a', { create: () => Promise.reject(42) })
       expect((await finish(container.start())).message).to.match(/start: 42$/)

@@ -44,7 +44,7 @@ export function defineAdapter<T, Options extends object = Record<string, never>>
     checkFields(options, spec.options ?? {}, () => `${spec.name}()`)
     return {
       stage: spec.stage,
-      attach: (instance, context = detached()) => attach(spec, instance, context, options),
+      attach: (instance, context) => attach(spec, instance, { ...detached(), ...context }, options),
     }
   }
   return Object.assign(factory, {
@@ -81,7 +81,7 @@ function kindOf(spec: AnySpec, thing: unknown): Kind<any, any> | undefined {
   return spec.kinds.find((kind) => kind.recognises(thing as object))
 }
 
-/** The context of an adapter that is attached by hand, outside a container. */
+/** What an adapter that is attached by hand, outside a container, has for a context. */
 function detached(): AttachContext {
   return {
     name: 'instance',

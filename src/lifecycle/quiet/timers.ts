@@ -92,9 +92,9 @@ export class Timers {
     for (const timer of this.#new) if (timer._destroyed) this.#new.delete(timer)
   }
 
-  /** The global `clearTimeout` may be a fake by now. */
+  /** The global `clearTimeout` may be a fake by now, and Jest's legacy fake timers have no `close`. */
   #stopRecounting(): void {
-    this.#recount?.[Symbol.dispose]()
+    this.#recount?.close?.()
   }
 
   /** Most timers of a start-up fire early, and a source with no adapter prompts no sample. */
