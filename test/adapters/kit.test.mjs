@@ -88,6 +88,11 @@ describe('waiting for work', () => {
     expect(onChange.callCount).to.equal(8)
   })
 
+  it("keeps the class of a library's promise", () => {
+    class Special extends Promise {}
+    expect(new InFlight('send').counting(() => Special.resolve())()).to.be.instanceOf(Special)
+  })
+
   it('ignores the end of work that began unseen', () => {
     const jobs = new InFlight('job')
     jobs.end()

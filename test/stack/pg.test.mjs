@@ -116,8 +116,9 @@ describe('adapters.pg()', () => {
       postgres.freeze()
       const running = rejection(pool.query('SELECT 1'))
       await eventually(() => pool.idleCount === 0)
-      pool.query('SELECT 2').catch(ignore)
-      const waiting = [pool.query('SELECT 3'), pool.connect()].map(rejection)
+      const waiting = [pool.query('SELECT 2'), pool.query('SELECT 3'), pool.connect()].map(
+        rejection,
+      )
       const hooks = manage(pool)
       await expectPending(hooks.dispose())
       await hooks.force()

@@ -19,6 +19,8 @@ interface Pool extends EventEmitter {
   end(): unknown
 }
 
+const forcedError = () => new Error('The pool was closed by force before a client was free.')
+
 export const pool: Kind<Pool> = {
   label: 'a pg Pool',
   recognises: (thing) => has(thing, 'Client', 'idleCount', 'waitingCount', 'end'),
@@ -49,12 +51,14 @@ export const pool: Kind<Pool> = {
         const clients = [...pool._clients]
         if (!pool.ending) abandon(pool.end())
         for (const client of clients) {
+          // Without an error, the query that it was being opened for would never settle.
+          if (isConnecting(client)) client.connection?.stream.destroy?.(forcedError())
           // What release(true) does, except that the holder's own release() does not then throw.
           pool._remove(client)
           client.connection?.stream.destroy?.()
         }
         for (const waiter of pool._pendingQueue.splice(0)) {
-          waiter.callback(new Error('The pool was closed by force before a client was free.'))
+          waiter.callback(forcedError())
         }
         // It is the pool's next look at its queue that resolves end().
         pool._pulseQueue()

@@ -36,6 +36,7 @@ const client: Kind<Client> = {
         await Promise.all([requests.caughtUp(signal), transactions.caughtUp(signal)])
         await prisma.$disconnect()
       },
+      force: () => prisma.$disconnect(),
       busy: () => requests.busy() || transactions.busy(),
       check: () =>
         prisma._activeProvider === 'mongodb'
@@ -46,7 +47,7 @@ const client: Kind<Client> = {
   },
 }
 
-/** For a Prisma client. It has nothing to force: give it a pool of its own, under `pg()`. */
+/** For a Prisma client. It cannot cut a connection, so give it a pool of its own, under `pg()`. */
 export const prisma = defineAdapter<PrismaClient>({
   name: 'adapters.prisma',
   stage: 'database',

@@ -45,13 +45,18 @@ export class InFlight {
   /** Returns `work`, changed to count each call until it returns or its promise settles. */
   counting<F extends Method>(work: F): F {
     const { begin, end } = this
+    const pass = (value: unknown) => (end(), value)
+    function fail(error: unknown): never {
+      end()
+      throw error
+    }
     return function (this: unknown, ...args: unknown[]) {
       begin()
       let result: unknown
       try {
         result = work.apply(this, args)
-        // A new promise, so that a rejection which the caller ignores is still unhandled.
-        return isPromiseLike(result) ? Promise.resolve(result).finally(end) : result
+        // A new promise of the same class, so that an ignored rejection is still unhandled.
+        return isPromiseLike(result) ? result.then(pass, fail) : result
       } finally {
         if (!isPromiseLike(result)) end()
       }

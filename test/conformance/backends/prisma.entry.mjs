@@ -52,8 +52,8 @@ const common = {
     return new PrismaClient({ adapter: new PrismaPg({ connectionString: url, max: 2 }) })
   },
   close: (prisma) => prisma.$disconnect(),
-  // Prisma has nothing to force.
-  statuses: { frozenBusy: 'timed-out' },
+  // Its force is one more $disconnect(), which cannot cut a connection.
+  statuses: { frozenBusy: ['forced', 'timed-out'] },
   leaks: {
     frozen: 'Its own pool cannot be forced.',
     frozenBusy: 'Its own pool cannot be forced.',
