@@ -5,8 +5,8 @@ import { expect } from 'chai'
 import { Redis } from 'ioredis'
 import { Pool } from 'pg'
 import { adapters, createContainer } from 'winddown'
-import { startStack } from './support/payments.mjs'
-import { runToEnd } from './support/programs.mjs'
+import { linesOf, startStack, statusOf } from './support/payments.mjs'
+import { eventually, runToEnd } from './support/programs.mjs'
 import { freePort, host } from './support/servers.mjs'
 
 describe('a check that gets no answer', function () {
@@ -43,16 +43,15 @@ describe('a check that gets no answer', function () {
     expect({ ok, cut }, JSON.stringify(container.report)).to.eql({ ok: true, cut: undefined })
   }
 
-  it('does not pile up behind a frozen PostgreSQL', async () => {
+  it('neither piles up nor holds a shutdown behind a frozen PostgreSQL', async () => {
     const container = await started({ pool: newPool(10) })
     stack.postgres.freeze()
     await keepAsking(container)
     expect(container.cradle.pool).to.include({ totalCount: 1, waitingCount: 0 })
-    stack.postgres.thaw()
-    await container.dispose()
+    await expectNoWait(container)
   })
 
-  it('does not pile up behind a full pool', async () => {
+  it('neither piles up nor holds a shutdown behind a full pool', async () => {
     const container = await started({
       pool: newPool(1),
       listener: {
@@ -64,10 +63,10 @@ describe('a check that gets no answer', function () {
     })
     await keepAsking(container)
     expect(container.cradle.pool.waitingCount).to.be.at.most(1)
-    await container.dispose()
+    await expectNoWait(container)
   })
 
-  it('does not pile up behind a frozen Redis', async () => {
+  it('does not pile up behind a frozen Redis, nor count as background work', async () => {
     const container = await started({
       redis: {
         create: () => new Redis(stack.redis.url),
@@ -78,8 +77,18 @@ describe('a check that gets no answer', function () {
     stack.redis.freeze()
     await keepAsking(container)
     expect(container.cradle.redis.commandQueue.length).to.equal(1)
-    stack.redis.thaw()
-    await container.dispose()
+    // QUIT needs an answer, with or without a check.
+    container.on('component:disposing', stack.redis.thaw)
+    await expectNoWait(container)
+  })
+
+  it('does not hold the shutdown of an idle service on Prisma', async () => {
+    const engine = await stack.startSettlement({ SHUTDOWN_TIMEOUT_MS: 6000 })
+    stack.postgres.freeze()
+    await eventually(async () => (await statusOf(engine.port, '/healthz')) === 503)
+    engine.kill('SIGTERM')
+    expect(await engine.exited, engine.output).to.equal(0)
+    expect(linesOf(engine).at(-1).msg, engine.output).to.include('clean')
   })
 
   it('does not hold a shutdown with a call that was given its signal', async () => {

@@ -5,6 +5,7 @@ import { isBlockingRead } from './redis-commands.js'
 
 interface Commands {
   readonly length: number
+  toArray(): readonly { readonly command: { readonly name: string } }[]
   peekFront(): { readonly command: { readonly name: string } } | undefined
 }
 
@@ -30,6 +31,12 @@ const nodesOf = (client: Client) => client.nodes?.() ?? [client]
 const unanswered = (node: Client) => (node.status === 'ready' && node.commandQueue?.length) || 0
 const isBlocked = (node: Client) =>
   unanswered(node) > 0 && isBlockingRead(node.commandQueue?.peekFront()?.command.name)
+
+/** Health checks send PING, also those of BullMQ on a shared client. That is nobody's work. */
+function notWork(node: Client): number {
+  const sent = unanswered(node) > 0 ? node.commandQueue!.toArray() : []
+  return Number(isBlocked(node)) + sent.filter(({ command }) => command.name === 'ping').length
+}
 
 function unsent(client: Client): number {
   const queued = client.offlineQueue.length + (client.prevCommandQueue?.length ?? 0)
@@ -68,7 +75,8 @@ export const ioredis: Kind<Client> = {
         disconnect()
         for (const socket of sockets) socket?.destroy()
       },
-      busy: () => !ended() && commands() > nodesOf(client).filter(isBlocked).length,
+      busy: () =>
+        !ended() && commands() > nodesOf(client).reduce((n, node) => n + notWork(node), 0),
       check() {
         // While it is offline a PING would be queued, and the close would wait for it.
         if (!connected() && client.status !== 'wait') return false

@@ -1,7 +1,7 @@
 import { errorMonitor, type EventEmitter } from 'node:events'
 import type { AttachContext } from '../../lifecycle/adapter.js'
 import { count } from '../../text.js'
-import { abandon, has, type InFlight, type Kind, until } from '../kit/index.js'
+import { abandon, has, type InFlight, type Kind, sparingProbes, until } from '../kit/index.js'
 import { countCommands } from './node-redis-calls.js'
 
 /** A client, pool, cluster or sentinel. Version 4 has `quit` and `disconnect`, later ones the others. */
@@ -33,40 +33,46 @@ export const nodeRedis: Kind<Client> = {
     const { commands, blocking } = countCommands(client)
     // Commands that wait for a lease would be rejected by close(). This one is counted, behind them.
     if (client.isOpen && (has(client, 'use') || has(client, 'execute'))) abandon(ping(client))
+    const running = () => commands.size
+    const held = () => commands.size + blocking.size
     const isOffline = () => client.isOpen && client.isReady === false
     let mayHideCommands = isOffline() && !client._getQueue
     client.once('ready', () => (mayHideCommands = false))
     // A cluster forgets its nodes as it begins to close.
     let nodes: Client[] = []
 
-    return {
-      async dispose({ signal }) {
-        // Once it is closing it no longer reconnects, and before version 6 it cannot be forced.
-        await Promise.all([commands.caughtUp(signal), blocking.caughtUp(signal)])
-        // What was issued before attach: a cluster or sentinel routes it a turn later.
-        await new Promise((resolve) => setImmediate(resolve))
-        await until(() => !isOffline() || (client._getQueue?.().isEmpty() ?? true), signal)
-        if (!client.isOpen) return
-        nodes = nodesOf(client)
-        if (!isOffline()) return client.close ? client.close() : closeVersion4(client, commands)
-        if (mayHideCommands) context.cut('any commands that it had queued before it was registered')
-        await destroy(client)
+    return sparingProbes(
+      { running, held },
+      {
+        async dispose({ signal }) {
+          // Once it is closing it no longer reconnects, and before version 6 it cannot be forced.
+          await Promise.all([commands.caughtUp(signal), blocking.caughtUp(signal)])
+          // What was issued before attach: a cluster or sentinel routes it a turn later.
+          await new Promise((resolve) => setImmediate(resolve))
+          await until(() => !isOffline() || (client._getQueue?.().isEmpty() ?? true), signal)
+          if (!client.isOpen) return
+          nodes = nodesOf(client)
+          if (!isOffline()) return client.close ? client.close() : closeVersion4(client, commands)
+          if (mayHideCommands)
+            context.cut('any commands that it had queued before it was registered')
+          await destroy(client)
+        },
+        force() {
+          for (const each of [...nodes, client]) abandon(destroy(each))
+        },
+        check() {
+          // While it is offline a PING would be queued, and the close would wait for it.
+          if (!client.isOpen || isOffline()) return false
+          if (blocking.busy()) return true
+          return client.ping
+            ? ping(client)
+            : nodesOf(client).every((node) => node.isReady !== false)
+        },
+        pending() {
+          return held() > 0 ? count(held(), 'command') : undefined
+        },
       },
-      force() {
-        for (const each of [...nodes, client]) abandon(destroy(each))
-      },
-      busy: commands.busy,
-      check() {
-        // While it is offline a PING would be queued, and the close would wait for it.
-        if (!client.isOpen || isOffline()) return false
-        if (blocking.busy()) return true
-        return client.ping ? ping(client) : nodesOf(client).every((node) => node.isReady !== false)
-      },
-      pending() {
-        const size = commands.size + blocking.size
-        return size > 0 ? count(size, 'command') : undefined
-      },
-    }
+    )
   },
 }
 

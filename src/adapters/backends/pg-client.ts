@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net'
-import { abandon, has, type Kind, until } from '../kit/index.js'
+import { abandon, has, type Kind, sparingProbes, until } from '../kit/index.js'
 
 /** The JavaScript client or the native one. */
 export interface Client {
@@ -26,11 +26,11 @@ const isUsable = (client: Client) =>
 export const isConnecting = (client: Client): boolean =>
   isUsable(client) && client._connecting && !client._connected
 
-export function isQuerying(client: Client): boolean {
-  if (!isUsable(client) || !(client._connecting || client._connected)) return false
+export function queriesOf(client: Client): number {
+  if (!isUsable(client) || !(client._connecting || client._connected)) return 0
   const running =
     client.readyForQuery === false || client._hasActiveQuery?.() || client._pipelineInFlight
-  return Boolean(running || (client._queryQueue ?? client.queryQueue)?.length)
+  return (running ? 1 : 0) + ((client._queryQueue ?? client.queryQueue)?.length ?? 0)
 }
 
 export const client: Kind<Client> = {
@@ -43,28 +43,30 @@ export const client: Kind<Client> = {
       if (context.stopping.aborted) context.warn('lost its connection to PostgreSQL', error)
       else context.fail(error)
     })
-    const busy = () => isQuerying(client)
+    const running = () => queriesOf(client)
     function force(): void {
       abandon(client.end())
       client.connection?.stream.destroy?.()
     }
-    return {
-      async dispose({ signal }) {
-        // end() would cut a running query off.
-        await until(() => !busy(), signal)
-        const socket = client.connection?.stream
-        // Older releases wait for ever for the end of a socket that has closed, or never opened.
-        if (socket?.destroyed || socket?.pending) return force()
-        const ended = client.end()
-        // It has said goodbye, but a frozen server would never hang up.
-        socket?.destroySoon?.()
-        await ended
+    return sparingProbes(
+      { running },
+      {
+        async dispose({ signal }) {
+          // end() would cut a running query off.
+          await until(() => running() === 0, signal)
+          const socket = client.connection?.stream
+          // Older releases wait for ever for the end of a socket that has closed, or never opened.
+          if (socket?.destroyed || socket?.pending) return force()
+          const ended = client.end()
+          // It has said goodbye, but a frozen server would never hang up.
+          socket?.destroySoon?.()
+          await ended
+        },
+        force,
+        // An empty query does not disturb a transaction, even one that has failed.
+        check: () => client.query(';'),
+        pending: () => (running() > 0 ? '1 query' : undefined),
       },
-      force,
-      busy,
-      // An empty query does not disturb a transaction, even one that has failed.
-      check: () => client.query(';'),
-      pending: () => (busy() ? '1 query' : undefined),
-    }
+    )
   },
 }

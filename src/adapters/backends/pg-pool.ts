@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events'
 import { count } from '../../text.js'
-import { abandon, has, type Kind, until } from '../kit/index.js'
-import { type Client, isConnecting, isQuerying } from './pg-client.js'
+import { abandon, has, type Kind, sparingProbes, until } from '../kit/index.js'
+import { type Client, isConnecting, queriesOf } from './pg-client.js'
 
 interface Pool extends EventEmitter {
   readonly totalCount: number
@@ -18,6 +18,8 @@ interface Pool extends EventEmitter {
   query(text: string): unknown
   end(): unknown
 }
+
+const workOf = (client: Client) => queriesOf(client) || Number(isConnecting(client))
 
 const forcedError = () => new Error('The pool was closed by force before a client was free.')
 
@@ -36,48 +38,53 @@ export const pool: Kind<Pool> = {
       if (context.stopping.aborted && !client._queryable) lost++
     })
 
-    return {
-      async dispose({ signal }) {
-        // end() would leave the queries that wait for a client unsettled for ever.
-        await until(() => pool.waitingCount === 0 || pool.ending, signal)
-        const clients = [...pool._clients]
-        await (pool.ending ? until(() => pool.ended, signal) : pool.end())
-        // The pool has said goodbye on each socket, but a frozen server would never hang up.
-        for (const client of clients) client.connection?.stream.destroySoon?.()
-        if (lost > 0) context.warn(`lost ${count(lost, 'connection')} to PostgreSQL while draining`)
-      },
-
-      force() {
-        const clients = [...pool._clients]
-        if (!pool.ending) abandon(pool.end())
-        for (const client of clients) {
-          // Without an error, the query that it was being opened for would never settle.
-          if (isConnecting(client)) client.connection?.stream.destroy?.(forcedError())
-          // What release(true) does, except that the holder's own release() does not then throw.
-          pool._remove(client)
-          client.connection?.stream.destroy?.()
-        }
-        for (const waiter of pool._pendingQueue.splice(0)) {
-          waiter.callback(forcedError())
-        }
-        // It is the pool's next look at its queue that resolves end().
-        pool._pulseQueue()
-      },
-
-      busy() {
-        // The wait for quiet, which asks this, would take these timers for a handler's.
-        for (const { timeoutId } of pool._idle) timeoutId?.unref?.()
-        if (pool.waitingCount > 0 && !pool.ending) return true
-        // A client that is checked out and silent may be there to LISTEN.
-        return pool._clients.some((client) => isConnecting(client) || isQuerying(client))
-      },
-
-      check: () => pool.query('select 1'),
-
-      pending() {
-        const checkedOut = `${count(pool.totalCount - pool.idleCount, 'client')} checked out`
-        return pool.waitingCount > 0 ? `${checkedOut}, ${pool.waitingCount} waiting` : checkedOut
-      },
+    const waiting = () => (pool.ending ? 0 : pool.waitingCount)
+    const held = () => waiting() + pool.totalCount - pool.idleCount
+    function running(): number {
+      // The wait for quiet, which asks this, would take these timers for a handler's.
+      for (const { timeoutId } of pool._idle) timeoutId?.unref?.()
+      // A client that is checked out and silent may be there to LISTEN.
+      return waiting() + pool._clients.reduce((n, client) => n + workOf(client), 0)
     }
+
+    return sparingProbes(
+      { running, held },
+      {
+        async dispose({ signal }) {
+          // end() would leave the queries that wait for a client unsettled for ever.
+          await until(() => waiting() === 0, signal)
+          const clients = [...pool._clients]
+          await (pool.ending ? until(() => pool.ended, signal) : pool.end())
+          // The pool has said goodbye on each socket, but a frozen server would never hang up.
+          for (const client of clients) client.connection?.stream.destroySoon?.()
+          if (lost > 0)
+            context.warn(`lost ${count(lost, 'connection')} to PostgreSQL while draining`)
+        },
+
+        force() {
+          const clients = [...pool._clients]
+          if (!pool.ending) abandon(pool.end())
+          for (const client of clients) {
+            // Without an error, the query that it was being opened for would never settle.
+            if (isConnecting(client)) client.connection?.stream.destroy?.(forcedError())
+            // What release(true) does, except that the holder's own release() does not then throw.
+            pool._remove(client)
+            client.connection?.stream.destroy?.()
+          }
+          for (const waiter of pool._pendingQueue.splice(0)) {
+            waiter.callback(forcedError())
+          }
+          // It is the pool's next look at its queue that resolves end().
+          pool._pulseQueue()
+        },
+
+        check: () => pool.query('select 1'),
+
+        pending() {
+          const checkedOut = `${count(pool.totalCount - pool.idleCount, 'client')} checked out`
+          return pool.waitingCount > 0 ? `${checkedOut}, ${pool.waitingCount} waiting` : checkedOut
+        },
+      },
+    )
   },
 }

@@ -1,5 +1,13 @@
 import { sleep } from '../../lifecycle/clock.js'
-import { defineAdapter, has, InFlight, type Kind, type Method, wrapMethod } from '../kit/index.js'
+import {
+  defineAdapter,
+  has,
+  InFlight,
+  type Kind,
+  type Method,
+  sparingProbes,
+  wrapMethod,
+} from '../kit/index.js'
 
 export interface PrismaClient {
   $disconnect(): unknown
@@ -29,21 +37,24 @@ const client: Kind<Client> = {
     const base = prisma._originalClient
     const inherited = base._transactionWithCallback as Method
     wrapMethod(base, '_transactionWithCallback', () => transactions.counting(inherited))
-    return {
-      async dispose({ signal }) {
-        // $disconnect() waits for no transaction, and a query that it overtakes connects again.
-        await sleep(BATCHING_MS)
-        await Promise.all([requests.caughtUp(signal), transactions.caughtUp(signal)])
-        await prisma.$disconnect()
+    const running = () => requests.size + transactions.size
+    return sparingProbes(
+      { running },
+      {
+        async dispose({ signal }) {
+          // $disconnect() waits for no transaction, and a query that it overtakes connects again.
+          await sleep(BATCHING_MS)
+          await Promise.all([requests.caughtUp(signal), transactions.caughtUp(signal)])
+          await prisma.$disconnect()
+        },
+        force: () => prisma.$disconnect(),
+        check: () =>
+          prisma._activeProvider === 'mongodb'
+            ? prisma.$runCommandRaw({ ping: 1 })
+            : prisma.$queryRawUnsafe('select 1'),
+        pending: () => transactions.pending() ?? requests.pending(),
       },
-      force: () => prisma.$disconnect(),
-      busy: () => requests.busy() || transactions.busy(),
-      check: () =>
-        prisma._activeProvider === 'mongodb'
-          ? prisma.$runCommandRaw({ ping: 1 })
-          : prisma.$queryRawUnsafe('select 1'),
-      pending: () => transactions.pending() ?? requests.pending(),
-    }
+    )
   },
 }
 
