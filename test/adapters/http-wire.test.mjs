@@ -75,13 +75,38 @@ describe('adapters.http, on the wire', () => {
       // The adapter shrinks the queue just after it has seen it empty.
       const handle = server._handle
       const shrink = handle.listen.bind(handle)
+      const connected = sinon.spy()
+      server.on('connection', connected)
       let late
       sinon.stub(handle, 'listen').callsFake((backlog) => {
         late ??= enqueue(port, 1)
         return shrink(backlog)
       })
       await hooks.dispose()
-      expect(await (await late)[0]).to.match(/ok$|^ECONNREFUSED$/)
+      const outcome = await (await late)[0]
+      expect(outcome).to.match(/ok$|^ECONNREFUSED$/)
+      expect(connected.callCount).to.equal(outcome === 'ECONNREFUSED' ? 0 : 1)
+    })
+
+    it("keeps the adapter's own connections from the application", async function () {
+      if (process.platform !== 'linux') this.skip()
+      const { server, hooks, port } = await serve(undefined, { idleGraceMs: 60_000 })
+      await (
+        await begin(server, head('GET /', 'Connection: close'))
+      ).client.closed
+      const peers = []
+      server.on('connection', (socket) => peers.push(socket.remotePort))
+      // A client gets into the queue just before them, which leaves room for only one.
+      let client
+      const connect = sinon.stub(net, 'connect').callsFake((...args) => {
+        client ??= net.createConnection(port, HOST).end(head('GET /')).resume()
+        return net.createConnection(...args)
+      })
+      await hooks.dispose()
+      // On a stalled machine the port counts as deserted, and there is no plug.
+      if (!connect.called) this.skip()
+      expect(peers).to.have.length(1)
+      expect(connect.returnValues.every((socket) => socket.closed)).to.equal(true)
     })
 
     it('frees the port at once when forced', async () => {

@@ -1,16 +1,16 @@
 import type { AddressInfo } from 'node:net'
 import { noop } from '../../../lifecycle/async.js'
-import type { ListeningHandle, NodeServer } from './internals.js'
+import type { ClientHandle, ListeningHandle, NodeServer } from './internals.js'
 import { override } from './override.js'
-import { plug, plugAddressOf } from './plug.js'
+import { peerOf, plug, plugAddressOf } from './plug.js'
 
-/** Far more than a kernel queues for one port, so only a flood gets here. */
+/** Far more than a kernel queues for one port, so only a flood reaches this limit. */
 const MOST_HELD = 10_000
-/** A turn counts for no more than this, so that one blocked handler does not use up the limit. */
+/** A turn counts for no more than this, so that one blocked handler does not use up `limitMs`. */
 const LONGEST_TURN_MS = 100
-/** Where a plug never holds, as under an emulated kernel. */
+/** Under some emulated kernels a plug never works, so the tries have a limit. */
 const MOST_PLUGS = 20
-/** A port that has had no client for so long is not worth a plug. */
+/** A port that has had no client for this long is closed without a plug. */
 const DESERTED_MS = 1000
 
 /**
@@ -44,7 +44,9 @@ export class AcceptQueue {
   readonly #timing: typeof OWN_SOCKET
   readonly #plugAddress: AddressInfo | undefined
   readonly #closeSocket: () => void
-  readonly #held: unknown[] = []
+  readonly #held: ClientHandle[] = []
+  /** Where our own connections came from. A plug that fails leaves one of them in the queue. */
+  readonly #ownAddresses = new Set<string | undefined>()
   readonly #restores: (() => void)[]
   readonly #startedAt = performance.now()
   #heldAt = -Infinity
@@ -77,7 +79,10 @@ export class AcceptQueue {
     if (this.state === 'served') return
     this.#close()
     for (const restore of this.#restores) restore()
-    for (const client of this.#held.splice(0)) this.#handle.onconnection(0, client)
+    for (const client of this.#held.splice(0)) {
+      if (this.#ownAddresses.has(peerOf(client))) client.close()
+      else this.#handle.onconnection(0, client)
+    }
     this.state = 'served'
     this.#server._emitCloseIfDrained()
     this.#options.onServed()
@@ -103,7 +108,8 @@ export class AcceptQueue {
     if (calmMs < lullMs && at - this.#startedAt < Math.min(holdMs, this.#options.limitMs / 2)) {
       setTimeout(this.#takeTurn, 1)
     } else if (this.#plugAddress && calmMs < DESERTED_MS && this.#plugs++ < MOST_PLUGS) {
-      plug(this.#handle, this.#plugAddress, this.#close, (isPlugged) => {
+      plug(this.#handle, this.#plugAddress, this.#close, (isPlugged, ownAddresses) => {
+        for (const address of ownAddresses) this.#ownAddresses.add(address)
         if (isPlugged) this.#finish()
         else this.#takeTurn()
       })

@@ -23,7 +23,13 @@ export const SERVER_NEEDS = ['_connections', '_listeningId', '_handle', '_emitCl
 export interface ListeningHandle {
   close(): void
   listen(backlog: number): number
-  onconnection(errno: number, client: unknown): void
+  onconnection(errno: number, client: ClientHandle): void
+}
+
+/** A connection, before Node wraps it in a `Socket`. */
+export interface ClientHandle {
+  close(): void
+  getpeername?(out: object): number
 }
 
 export interface NodeSocket extends Socket {
