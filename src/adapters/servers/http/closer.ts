@@ -12,7 +12,7 @@ export interface Closable {
   close(callback: CloseCallback): unknown
 }
 
-/** Calls `close` at once. A server that was not running is as closed as we want it. */
+/** Calls `close` at once. It is no error if the server was not running. */
 export function close(server: Closable): Promise<void> {
   return new Promise((resolve, reject) => {
     const result = server.close((error) => {
@@ -33,7 +33,7 @@ export function isLeavingCluster(): boolean {
 /** Returns true if it has taken over a call of `close`, and will call back itself. */
 export type Divert = (callback: CloseCallback) => boolean
 
-/** Shuts a server's port, and keeps a plain `close()` from anyone else off its connections. */
+/** Shuts a server's port, and stops other callers of `close()` from dropping its connections. */
 export class Closer {
   readonly server: NodeServer
   /** The port is shut, and Node has seen the last socket go. */

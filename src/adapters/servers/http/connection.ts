@@ -18,7 +18,7 @@ export interface Connection {
   readonly largeReplyAt: number
   /** When the drain first found it idle. A request clears it. */
   idleSince: number | undefined
-  /** When the drain ended what would have gone on for ever. */
+  /** When the drain ended its event streams, or closed our side of an upgraded socket. */
   endedAt: number | undefined
   exchanges(): Exchange[]
   /** Tells the client to send no more requests here. Those under way are still answered. */

@@ -31,11 +31,11 @@ export class Drain {
   readonly #abandoned: AbandonedHandlers
   readonly #traffic: Traffic
 
-  /** There from the stop on. */
+  /** Created by `stop`. */
   #sweeper: Sweeper | undefined
   #timer: NodeJS.Timeout | undefined
   #finishingAt = 0
-  /** It has been given a listening server in this very tick, and saw none of its requests. */
+  /** True in the tick in which it took over a listening server, whose earlier requests it missed. */
   #justAdopted = false
   #onSpent: (() => void) | undefined
   #onOver: (() => void) | undefined
@@ -189,7 +189,7 @@ export class Drain {
   }
 }
 
-/** Saves the container a look at the clock for each of many requests in the same millisecond. */
+/** Calls `note` at most once a millisecond, because each call reads the clock. */
 function seldom(note: () => void): (now: number) => void {
   let notedAt = -Infinity
   return (now) => {

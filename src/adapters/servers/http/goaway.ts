@@ -50,7 +50,8 @@ function roundTrip(session: ServerHttp2Session): Promise<boolean> {
 
 /**
  * After any `session.goaway()`, even with this stream number, Node ignores the streams that are on
- * their way. So the frame is written past it, between two of its own. Over TLS there is no such way.
+ * their way. So the frame is written straight to the socket, between two of Node's own frames. That
+ * cannot be done over TLS.
  */
 function sendNotice(socket: NodeSocket | undefined): boolean {
   const { fd = -1, writeQueueSize } = socket?._handle ?? {}

@@ -161,7 +161,7 @@ export class Http1Connection implements Connection {
     if (!this.busy) this.upload?.once('end', this.#onFinish)
   }
 
-  /** Only once, or a client that sends nothing but such uploads would never leave. */
+  /** Keeps the connection open for an upload that was accepted early. Only once, so that it ends. */
   #spares(request: IncomingMessage, status: number): boolean {
     if (this.#hasSparedUpload || !isAcceptedEarly(request, status)) return false
     this.#lastReply = undefined

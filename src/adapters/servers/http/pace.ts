@@ -25,6 +25,7 @@ export class Pace {
   /** When it connected, or was last answered. */
   #restingSince = performance.now()
   #answered = false
+  #isLocal: boolean | undefined
   #sentBytes = 0
   #weighedAt = -Infinity
   /** A client that waits for each reply cannot come back sooner than one round trip. */
@@ -66,8 +67,11 @@ export class Pace {
   #tripMs(): number {
     if (this.#shortestPauseMs <= LONGEST_TRIP_MS) return this.#shortestPauseMs
     if (this.#shortestPauseMs < Infinity) return 0
-    const address = this.#socket?.remoteAddress
-    const isLocal = address === undefined || /^(::1$|(::ffff:)?127\.)/.test(address)
-    return Math.max(this.#server.tripMs, isLocal ? 0 : ASSUMED_TRIP_MS)
+    this.#isLocal ??= isLocal(this.#socket?.remoteAddress)
+    return Math.max(this.#server.tripMs, this.#isLocal ? 0 : ASSUMED_TRIP_MS)
   }
+}
+
+function isLocal(address: string | undefined): boolean {
+  return address === undefined || /^(::1$|(::ffff:)?127\.)/.test(address)
 }

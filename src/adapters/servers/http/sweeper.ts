@@ -35,8 +35,7 @@ export class Sweeper {
       const since = (connection.idleSince ??= now)
       if (connection.upload) {
         this.#followUpload(connection, connection.upload, now)
-      } else if (this.#hasPassed(this.#limits.idleGraceMs, since)) {
-        if (this.sweptAt < (connection.expectedUntil ?? 0)) continue
+      } else if (this.#hasHadGrace(connection, since)) {
         // An HTTP/2 session that opened during the grace has had no GOAWAY yet.
         connection.dismiss()
         const isMidway = connection.isMidway((sending ??= new Set(findSending())))
@@ -74,6 +73,11 @@ export class Sweeper {
     return onlyStreams || now - this.#stoppedAt >= PATIENCE_MS
   }
 
+  #hasHadGrace({ expectedUntil = 0 }: Connection, since: number): boolean {
+    // The first look at `expectedUntil` can cost a system call. Here it is paid during the grace.
+    return this.sweptAt >= expectedUntil && this.#hasPassed(this.#limits.idleGraceMs, since)
+  }
+
   #hasPassed(ms: number, since: number): boolean {
     return this.sweptAt > since && this.sweptAt - since >= ms
   }
@@ -89,10 +93,14 @@ export class Sweeper {
     const limitMs = isHttp2 ? this.#limits.streamMs : this.#limits.lingerMs
     if (!this.#hasPassed(limitMs, connection.largeReplyAt)) return connection.end?.()
     if (isHttp2 && connection.largeReplyAt + limitMs > this.#stoppedAt) this.#losses.add('unread')
+    // Not `end`: Node sends its FIN only after other callbacks have run, so more requests cross it.
     connection.destroy()
   }
 
-  /** A body that a handler reads is an ordinary request while it moves. Any other has a limit. */
+  /**
+   * An upload that a handler reads is waited for as long as bytes keep coming. One that is only
+   * being thrown away gets `streamMs` at most.
+   */
   #followUpload(connection: Connection, upload: IncomingMessage, now: number): void {
     const { lingerMs, streamMs } = this.#limits
     const isRead = upload.listenerCount('data') + upload.listenerCount('readable') > 0
