@@ -1,4 +1,6 @@
-/** sinon, Jest and Vitest mark their timers. */
+import { scheduler } from 'node:timers/promises'
+
+/** sinon, Vitest and Jest's modern fake timers leave this mark. */
 export function isClockFake(): boolean {
   return 'clock' in setTimeout
 }
@@ -32,7 +34,8 @@ export function after(ms: number, callback: () => void): () => void {
   }
   return () => {
     uncount()
-    clearTimeout(timer)
+    // Node keeps the list of an unref'ed timer, which spares the next request making it again.
+    clearTimeout(timer.unref())
   }
 }
 
@@ -58,4 +61,13 @@ export function every(ms: number, callback: () => void): () => void {
   }
   let cancel = after(ms, tick)
   return () => cancel()
+}
+
+const wait = scheduler.wait.bind(scheduler)
+
+/** Sleeps in real time, so that a fake clock which leaves no mark cannot stall a poll of real I/O. */
+export async function sleepForReal(ms: number): Promise<void> {
+  pending++
+  await wait(ms)
+  pending--
 }

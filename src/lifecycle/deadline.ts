@@ -35,11 +35,11 @@ export class Deadline {
   }
 
   get beforeReserveMs(): number {
-    return this.#reserveAt - this.elapsedMs
+    return this.reserveAtMs - this.elapsedMs
   }
 
   untilReserve(work: Promise<unknown>): Promise<boolean> {
-    return this.#until(this.#reserveAt, work)
+    return this.#until(this.reserveAtMs, work)
   }
 
   untilEnd(work: Promise<unknown>): Promise<boolean> {
@@ -47,10 +47,9 @@ export class Deadline {
   }
 
   /** The wait for a level that has others behind it. */
-  forLevel(work: Promise<unknown>): Promise<boolean> {
-    const now = this.elapsedMs
+  forLevel(work: Promise<unknown>, now = this.elapsedMs): Promise<boolean> {
     return this.#until(
-      now < this.#reserveAt ? this.#reserveAt : now + this.shareOfRest(0.5),
+      now < this.reserveAtMs ? this.reserveAtMs : now + this.shareOfRest(0.5),
       work,
       now,
     )
@@ -60,7 +59,7 @@ export class Deadline {
     return this.#until(this.elapsedMs + this.momentMs, work)
   }
 
-  get #reserveAt(): number {
+  get reserveAtMs(): number {
     return this.#limits.timeoutMs - this.#limits.reserveMs
   }
 

@@ -107,11 +107,11 @@ export class Teardown {
   /** Waits for a level. When its time is up, forces what is left and goes on without it. */
   protected async awaitLevel(level: readonly Entry[]): Promise<void> {
     const { deadline } = this
-    const beganInReserve = deadline.beforeReserveMs <= 0
-    const isInTime = await deadline.forLevel(allSettled(level))
+    const beganAtMs = deadline.elapsedMs
+    const isInTime = await deadline.forLevel(allSettled(level), beganAtMs)
     for (const { closing } of level)
       if (!closing.isOver) (this.#passedOver ??= new Set()).add(closing)
-    if (!isInTime) await this.#overrun(level, beganInReserve)
+    if (!isInTime) await this.#overrun(level, beganAtMs >= deadline.reserveAtMs)
   }
 
   /** Forces what is left of a level whose time is up. The last level holds up no other, so it gets longer. */

@@ -126,6 +126,15 @@ describe('the wait for quiet', () => {
     })
   }
 
+  it('is not stalled by a fake clock that leaves no mark', async () => {
+    const { container, handle } = await service()
+    handle(() => {})
+    const real = setTimeout
+    globalThis.setTimeout = () => real(() => {}, 0)
+    await container.dispose().finally(() => (globalThis.setTimeout = real))
+    expect(log).to.deep.equal(['db'])
+  })
+
   it('covers file reads', async () => {
     const { container } = await service()
     void (async () => {

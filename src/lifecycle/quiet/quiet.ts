@@ -1,6 +1,6 @@
 import { scheduler } from 'node:timers/promises'
 import { count, show, tally, times } from '../../text.js'
-import { isClockFake, sleep } from '../clock.js'
+import { isClockFake, sleepForReal } from '../clock.js'
 import type { Limits } from '../deadline.js'
 import type { Member } from '../member.js'
 import { type Call, callsInFlight, describeCall, isTelemetry } from './calls.js'
@@ -79,7 +79,7 @@ export class Quiet {
         if (polls === QUIET_POLLS) break
         if (performance.now() >= endAt) return { seen, left: work }
         // An idle process only needs a few turns of the event loop to show that it is.
-        await (seen.length > 0 || this.#isWorkRecent ? sleep(POLL_MS) : scheduler.yield())
+        await (seen.length > 0 || this.#isWorkRecent ? sleepForReal(POLL_MS) : scheduler.yield())
       }
       return { seen, left: [] }
     } finally {
@@ -104,7 +104,8 @@ export class Quiet {
   /** Waits up to `ms` for those calls. */
   async waitForCalls(ms: number): Promise<void> {
     const endAt = performance.now() + ms
-    while (this.isOn && this.#calls().length > 0 && performance.now() < endAt) await sleep(POLL_MS)
+    while (this.isOn && this.#calls().length > 0 && performance.now() < endAt)
+      await sleepForReal(POLL_MS)
   }
 
   get #isWorkRecent(): boolean {
