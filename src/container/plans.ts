@@ -1,7 +1,6 @@
 import { breakingCycles } from '../graph/cycles.js'
 import type { Graph, Needs } from '../graph/graph.js'
 import { containerPlan, type Plan, scopeLevels } from '../graph/order.js'
-import { only } from '../lifecycle/teardown.js'
 import { edgesOf } from './edges.js'
 import type { Root, Scope, Slot } from './scope.js'
 
@@ -20,16 +19,24 @@ export function planContainer(root: Root, serial: boolean, closes = isCloser): P
 }
 
 export function planScope(scope: Scope, serial: boolean): Plan<Slot> {
-  const closers = [...(scope.closers?.values() ?? [])]
-  if (closers.length === 1 && closers[0]!.isCloser) return only(closers[0]!)
-  // Order passes only through the scope's own slots, and not through a mere value.
-  const isOwn = (slot: Slot): boolean =>
-    slot.owner === scope && (slot.isCloser || !slot.component.isConstant || edges(slot).length > 0)
+  const closers = scope.slots().filter(isCloser)
+  const levels = isChain(closers)
+    ? closers.map((slot) => [slot])
+    : scopeLevels(scopeGraph(scope, serial ? byAge(closers) : closers), isCloser, serial)
+  return { levels, sources: [], quiescent: [] }
+}
+
+/** Most requests close one instance, or a few that each stand on the next. Those need no graph. */
+function isChain(slots: readonly Slot[]): boolean {
+  const standsOn = (slot: Slot, need: Slot): boolean =>
+    need.age < slot.age && edgesOf(slot).includes(need)
+  return slots.every((slot, index) => index === 0 || standsOn(slots[index - 1]!, slot))
+}
+
+/** Order passes only through the scope's own slots. */
+function scopeGraph(scope: Scope, closers: readonly Slot[]): Graph<Slot> {
   const edges = withSharing(scope.slots())
-  const graph = breakingCycles(serial ? byAge(closers) : closers, (slot) =>
-    edges(slot).filter(isOwn),
-  )
-  return { levels: scopeLevels(graph, isCloser, serial), sources: [], quiescent: [] }
+  return breakingCycles(closers, (slot) => edges(slot).filter(({ owner }) => owner === scope))
 }
 
 /** A slot for each of the container's registrations, in their order, and then its other slots. */

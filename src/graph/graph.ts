@@ -31,7 +31,7 @@ export function pathTo<T>(target: T, roots: readonly T[], needs: Needs<T>): T[] 
 }
 
 /** Numbers `roots` in the order given, and then everything that they depend on. */
-export function numberNodes<T>(roots: readonly T[], needs: Needs<T>): [nodes: T[], edges: Edges] {
+export function numberNodes<T>(roots: readonly T[], needs: Needs<T>): Omit<Graph<T>, 'order'> {
   const nodes: T[] = []
   const numbers = new Map<T, number>()
   const numberOf = (node: T): number => {
@@ -39,10 +39,14 @@ export function numberNodes<T>(roots: readonly T[], needs: Needs<T>): [nodes: T[
     if (number === undefined) numbers.set(node, (number = nodes.push(node) - 1))
     return number
   }
-  roots.forEach(numberOf)
+  for (const root of roots) numberOf(root)
   const edges: number[][] = []
-  for (const node of nodes) edges.push(needs(node).map(numberOf))
-  return [nodes, edges]
+  for (const node of nodes) {
+    const numbered: number[] = []
+    for (const need of needs(node)) numbered.push(numberOf(need))
+    edges.push(numbered)
+  }
+  return { nodes, edges }
 }
 
 /**

@@ -206,17 +206,16 @@ export class Teardown {
 /** Closes one instance by itself, inside a deadline of its own. */
 export async function closeAlone(member: Member, limits: Limits, reason: string): Promise<Entry[]> {
   const teardown = new Teardown(
-    { plan: () => only(member), work: () => undefined, end() {} },
+    {
+      plan: () => ({ levels: [[member]], sources: [], quiescent: [] }),
+      work: () => undefined,
+      end() {},
+    },
     limits,
     reason,
   )
   await teardown.run()
   return teardown.ledger.entries
-}
-
-/** The plan for a lone member. */
-export function only<T>(member: T): Plan<T> {
-  return { levels: [[member]], sources: [], quiescent: [] }
 }
 
 export function isParked({ closing }: Entry): boolean {
