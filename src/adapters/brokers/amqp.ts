@@ -43,6 +43,8 @@ const recovering: Kind<RecoveringModel> = {
       session.watch(model)
       return model
     })
+    // An attempt that was under way at the attach did not pass through that wrapper.
+    owner.prependListener('connect', (model) => session.watch(model))
     owner.on('error', noop).on('reconnect-failed', context.fail)
     return session.attachment(() => owner.close(noop))
   },

@@ -212,6 +212,27 @@ describe('amqp()', () => {
     )
 
     it(
+      'follows a connection that was being opened at the attach',
+      inWorld(connection, async (world) => {
+        const entry = recovering()
+        async function open() {
+          world.link.freeze()
+          const owner = await entry.open(world)
+          await eventually(() => world.link.bytesSent > 0)
+          return owner
+        }
+        function start(owner) {
+          world.link.thaw()
+          return entry.start(owner)
+        }
+        const subject = await holding({ ...entry, open, start }, world, range(10))
+        expect(await subject.attachment.check({})).to.equal(true)
+        expect(await stopAndRelease(subject)).to.deep.include({ status: 'disposed', cut: [] })
+        expect(sorted([...world.finished, ...(await entry.left(world))])).to.eql(range(10))
+      }),
+    )
+
+    it(
       'fails the container when it gives up',
       inWorld(connection, async (world) => {
         const stopped = ownShutdown(

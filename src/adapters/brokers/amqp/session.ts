@@ -53,6 +53,7 @@ export class Session {
   }
 
   watch(model: Model): void {
+    if (model === this.#model) return
     this.#model = model
     const { connection } = model
     const channels = connection.channels.slice(1).flatMap((entry) => entry?.channel ?? [])
