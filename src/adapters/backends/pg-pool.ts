@@ -19,6 +19,8 @@ interface Pool extends EventEmitter {
   end(): unknown
 }
 
+export const POOL_FIELDS = ['_clients', '_idle', '_pendingQueue', '_remove', '_pulseQueue']
+
 const workOf = (client: Client) => queriesOf(client) || Number(isConnecting(client))
 
 const forcedError = () => new Error('The pool was closed by force before a client was free.')
@@ -26,7 +28,7 @@ const forcedError = () => new Error('The pool was closed by force before a clien
 export const pool: Kind<Pool> = {
   label: 'a pg Pool',
   recognises: (thing) => has(thing, 'Client', 'idleCount', 'waitingCount', 'end'),
-  needs: ['_clients', '_idle', '_pendingQueue', '_remove', '_pulseQueue'],
+  needs: POOL_FIELDS,
   attach(pool, context) {
     // With no listener at all, Node would throw the error.
     pool.on('error', (error) => {

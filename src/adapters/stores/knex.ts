@@ -1,6 +1,5 @@
-import { abandon, defineAdapter, has } from '../kit/index.js'
+import { abandon, defineAdapter, has, type Kind } from '../kit/index.js'
 import { type Connection, hangUp, sever, watchDriver, workOf } from './drivers/connection.js'
-import { needing } from './needs.js'
 import { attachStore } from './store.js'
 
 export interface Knex {
@@ -30,8 +29,7 @@ interface Instance {
 
 const resources = (entries: Pool['used'] = []) => entries.map(({ resource }) => resource)
 
-const instance = needing<Instance>({
-  close: (knex) => knex.destroy(),
+const instance: Kind<Instance> = {
   label: 'a knex instance',
   recognises: (thing) => has(thing, 'raw', 'destroy', 'client', 'migrate'),
   needs: ({ client }) =>
@@ -59,7 +57,7 @@ const instance = needing<Instance>({
       context,
     )
   },
-})
+}
 
 /** For a knex instance, on any driver. */
 export const knex = defineAdapter<Knex>({

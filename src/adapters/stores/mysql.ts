@@ -1,5 +1,5 @@
 import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
-import { defineAdapter, has, type Kind } from '../kit/index.js'
+import { defineAdapter, has, type Kind, needsOf } from '../kit/index.js'
 import { hangUp, sever } from './drivers/connection.js'
 import * as driver from './drivers/mysql2.js'
 import { attachStore } from './store.js'
@@ -99,7 +99,7 @@ function wrapped<T>(kind: Kind<T>, field: string): Kind<Record<string, T>> {
   return {
     label: `${kind.label} with promises`,
     recognises: (thing) => 'Promise' in thing && kind.recognises(Object(Reflect.get(thing, field))),
-    needs: kind.needs!.map((path) => `${field}.${path}`),
+    needs: (wrapper) => needsOf(kind, wrapper[field]!).map((path) => `${field}.${path}`),
     attach: (wrapper, context) => kind.attach(wrapper[field]!, context, {}),
   }
 }

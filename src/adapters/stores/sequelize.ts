@@ -1,4 +1,4 @@
-import { abandon, defineAdapter, has, InFlight, wrapMethod } from '../kit/index.js'
+import { abandon, defineAdapter, has, InFlight, type Kind } from '../kit/index.js'
 import {
   type Connection,
   forcedError,
@@ -7,7 +7,6 @@ import {
   watchDriver,
   workOf,
 } from './drivers/connection.js'
-import { needing } from './needs.js'
 import { attachStore } from './store.js'
 
 export interface Sequelize {
@@ -55,8 +54,7 @@ function inUseOf(pool: Pool): Connection[] {
 
 const connectionsOf = (pool: Pool) => resources([...pool._inUseObjects, ...pool._availableObjects])
 
-const instance = needing<Instance>({
-  close: (sequelize) => sequelize.close(),
+const instance: Kind<Instance> = {
   label: 'a Sequelize instance',
   recognises: (thing) => has(thing, 'authenticate', 'connectionManager', 'close'),
   needs(thing) {
@@ -75,11 +73,7 @@ const instance = needing<Instance>({
     const opened = watchDriver(manager, 'lib')
     const all = () => [...new Set([...opened, ...pools().flatMap(connectionsOf)])]
     const acquiring = new InFlight('query')
-    // Version 5 relies on its own class of promise, which `countCalls` would replace.
-    wrapMethod(manager, 'getConnection', (getConnection) => (...args) => {
-      acquiring.begin()
-      return getConnection(...args).finally(acquiring.end)
-    })
+    acquiring.countCalls(manager, 'getConnection')
     if (manager.versionPromise) abandon(acquiring.counting(() => manager.versionPromise)())
 
     /** Sequelize's own close waits for every connection to come back. */
@@ -108,7 +102,7 @@ const instance = needing<Instance>({
       context,
     )
   },
-})
+}
 
 /** For a Sequelize instance, with its read replicas. */
 export const sequelize = defineAdapter<Sequelize>({

@@ -1,12 +1,12 @@
 import type { AttachContext, Attachment } from '../../../lifecycle/adapter.js'
 import { isPromiseLike, noop } from '../../../lifecycle/async.js'
 import {
-  has,
   InFlight,
   succeedsWithin,
   until,
   untilIdle,
-  warnUnknown,
+  type VersionCheck,
+  versionCheck,
   wrapMethod,
   type Method,
 } from '../../kit/index.js'
@@ -24,8 +24,8 @@ export class Session {
   readonly #channels = new Set<WatchedChannel>()
   readonly #queued: () => number
   readonly #awaitsAcks: () => boolean
+  readonly #isKnown: VersionCheck
   #hasEarlyHandlers = () => false
-  #hasWarned = false
   #model: Model | undefined
   #state: 'running' | 'draining' | 'closing' = 'running'
 
@@ -33,6 +33,7 @@ export class Session {
   constructor(context: AttachContext, queued = () => 0) {
     this.#context = context
     this.#queued = queued
+    this.#isKnown = versionCheck(context, LABEL)
     this.#awaitsAcks = awaitedAcks(() => {
       const all = [...this.#channels].flatMap((one) => one.unacknowledged)
       return { size: all.length, unseen: all.filter(({ isSeen }) => !isSeen).length }
@@ -97,12 +98,7 @@ export class Session {
   }
 
   #watchChannel(channel: Channel): void {
-    const missing = PRIVATE_MEMBERS.filter((name) => !has(channel, name))
-    if (missing.length > 0) {
-      if (!this.#hasWarned) warnUnknown(this.#context, LABEL, missing)
-      this.#hasWarned = true
-      return
-    }
+    if (!this.#isKnown(channel, PRIVATE_MEMBERS)) return
     const watched = new WatchedChannel(channel, this.#shared)
     this.#channels.add(watched)
     // Before the library's listener, which forgets the publishes.

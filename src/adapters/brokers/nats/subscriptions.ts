@@ -1,6 +1,13 @@
 import type { AttachContext } from '../../../lifecycle/adapter.js'
 import { noop } from '../../../lifecycle/async.js'
-import { abandon, has, InFlight, until, warnUnknown, wrapMethod } from '../../kit/index.js'
+import {
+  abandon,
+  InFlight,
+  until,
+  type VersionCheck,
+  versionCheck,
+  wrapMethod,
+} from '../../kit/index.js'
 import { earlyHandlers } from '../unseen.js'
 import { hasLoop, hasRunCallback, watchHandlers } from './handlers.js'
 import type { Connection, Subscription } from './internals.js'
@@ -17,12 +24,13 @@ export class Subscriptions {
   readonly #context: AttachContext
   readonly #stopped = new WeakSet<Subscription>()
   readonly #hasEarlyHandlers: (() => boolean) | undefined
-  #hasWarned = false
+  readonly #isKnown: VersionCheck
 
   constructor(nc: Connection, jetStream: JetStream, context: AttachContext) {
     this.#nc = nc
     this.#jetStream = jetStream
     this.#context = context
+    this.#isKnown = versionCheck(context, LABEL)
     this.handlers = new InFlight('handler', context.noteWork)
     if (this.all().some(hasRunCallback)) {
       this.#hasEarlyHandlers = earlyHandlers(context, LABEL, 'before it subscribes')
@@ -84,12 +92,7 @@ export class Subscriptions {
   }
 
   #watch(sub: Subscription): Subscription {
-    const missing = ['noIterator', 'callback', 'push'].filter((name) => !has(sub, name))
-    if (missing.length > 0) {
-      if (!this.#hasWarned) warnUnknown(this.#context, LABEL, missing)
-      this.#hasWarned = true
-      return sub
-    }
+    if (!this.#isKnown(sub, ['noIterator', 'callback', 'push'])) return sub
     watchHandlers(sub, this.handlers, this.#context)
     wrapMethod(sub, 'callback', (callback) => (error, message) => {
       if (!error) this.#jetStream.delivered(sub, message.reply)

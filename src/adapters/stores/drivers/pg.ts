@@ -10,8 +10,6 @@ export interface PgPool {
   end(): unknown
 }
 
-export const POOL_FIELDS = [...pgPool.needs!, '_idle']
-
 interface Owner {
   pools(): PgPool[]
   /** The connections on which it has a transaction open. */

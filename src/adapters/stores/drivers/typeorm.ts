@@ -1,6 +1,7 @@
 import type { AttachContext } from '../../../lifecycle/adapter.js'
 import { noop } from '../../../lifecycle/async.js'
-import { has, InFlight, warnUnknown, wrapMethod } from '../../kit/index.js'
+import { POOL_FIELDS } from '../../backends/pg-pool.js'
+import { has, InFlight, versionCheck, wrapMethod } from '../../kit/index.js'
 import type { Store } from '../store.js'
 import type { Connection } from './connection.js'
 import * as mongodb from './mongodb.js'
@@ -49,20 +50,16 @@ export function storeOf(
   context: AttachContext,
 ): DriverStore {
   const { driver } = source
-  let hasWarned = false
+  const isKnown = versionCheck(context, 'a TypeORM DataSource with a driver')
   function known<T>(pools: (T | undefined)[], fields: string[]): T[] {
     const present = pools.filter((pool) => pool !== undefined)
-    const missing = fields.filter((field) => present.some((pool) => !has(pool, field)))
-    if (missing.length === 0) return present
-    if (!hasWarned) warnUnknown(context, 'a TypeORM DataSource with a driver', missing)
-    hasWarned = true
-    return []
+    return present.every((pool) => isKnown(pool, fields)) ? present : []
   }
 
   switch (source.options.type) {
     case 'postgres':
     case 'cockroachdb': {
-      const pools = () => known([driver.master, ...driver.slaves], pg.POOL_FIELDS)
+      const pools = () => known([driver.master, ...driver.slaves], POOL_FIELDS)
       const inTransaction = () =>
         driver.connectedQueryRunners.filter(isInTransaction).map((one) => one.databaseConnection)
       if (!has(driver, 'slaves', 'connectedQueryRunners')) break
