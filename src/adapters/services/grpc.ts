@@ -95,7 +95,7 @@ function attach(server: GrpcServer, context: AttachContext, options: GrpcOptions
 const grpcServer: Kind<GrpcServer, GrpcOptions> = {
   label: 'a grpc-js Server',
   recognises: (thing) => has(thing, 'tryShutdown', 'forceShutdown'),
-  needs: ['handlers'],
+  needs: (server) => ['handlers', server.http2ServerList ? 'http2ServerList' : 'http2Servers'],
   attach,
 }
 

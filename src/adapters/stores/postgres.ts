@@ -1,4 +1,4 @@
-import { abandon, defineAdapter, has, type Kind } from '../kit/index.js'
+import { abandon, defineAdapter, has, type Kind, versionCheck } from '../kit/index.js'
 import { countWork, type Sql3 } from './drivers/postgres3.js'
 import { attachStore } from './store.js'
 
@@ -56,7 +56,8 @@ const version3: Kind<Sql & Sql3> = {
   label: 'a postgres.js 3 client',
   recognises: isSql,
   attach(sql, context) {
-    const running = countWork(sql)
+    const running = countWork(sql, versionCheck(context, 'a postgres.js client'))
+    if (!running) return { dispose: () => sql.end() }
     return attachStore(
       {
         work: () => [{ running: running(), waiting: 0, held: 0 }],

@@ -1,4 +1,4 @@
-import { InFlight, wrapMethod } from '../../kit/index.js'
+import { InFlight, type VersionCheck, wrapMethod } from '../../kit/index.js'
 
 interface Query {
   /** Shared by the queries of one client, apart from those in a transaction. */
@@ -20,10 +20,14 @@ export interface Sql3 {
 const clients = new WeakMap<object, Set<Query>>()
 const watchedClasses = new WeakSet<object>()
 
-/** Counts a client's queries, transactions and reservations, which postgres.js 3 does not show. */
-export function countWork(sql: Sql3): () => number {
+/**
+ * Counts a client's queries, transactions and reservations, which postgres.js 3 does not show.
+ * Returns nothing for a version whose queries it cannot follow.
+ */
+export function countWork(sql: Sql3, isKnown: VersionCheck): (() => number) | undefined {
   // A query is not sent until it is awaited.
   const sample = sql.unsafe('') as Query
+  if (!isKnown(sample, ['handler', 'executed', 'handle'])) return undefined
   const queries = clients.get(sample.handler) ?? new Set()
   clients.set(sample.handler, queries)
   watchQueries(Object.getPrototypeOf(sample))
