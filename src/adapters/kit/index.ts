@@ -2,5 +2,5 @@ export { defineAdapter, type AdapterFactory, type AdapterSpec } from './define.j
 export { InFlight } from './in-flight.js'
 export { type Kind, needsOf, type VersionCheck, versionCheck, warnTooLate } from './kind.js'
 export { has, type Method, wrapMethod } from './members.js'
-export { sparingProbes } from './probe.js'
+export { Probe, sparingProbes } from './probe.js'
 export { abandon, succeedsBefore, succeedsWithin, until, untilIdle } from './waiting.js'

@@ -1,11 +1,9 @@
 import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
 import { count } from '../../text.js'
-import { succeedsWithin, until, untilIdle } from '../kit/index.js'
+import { Probe, until, untilIdle } from '../kit/index.js'
 
 /** How long something that is held open may stay unused before it counts as forgotten. */
 const UNUSED_MS = 2000
-/** How long a health check may delay the close. */
-const PROBE_MS = 250
 
 export interface Work {
   /** Queries and open transactions. */
@@ -32,10 +30,9 @@ export interface Store {
 
 /** Lets a client's queries and transactions finish, then closes it. */
 export function attachStore(store: Store, context: AttachContext): Attachment {
-  let probe: Promise<unknown> | undefined
+  const probe = new Probe()
   const total = (state: keyof Work) => store.work().reduce((sum, work) => sum + work[state], 0)
-  // An unanswered health check is not the application's work.
-  const busy = () => total('running') + total('waiting') > (probe ? 1 : 0)
+  const busy = () => total('running') + total('waiting') > probe.size
 
   /** Waiting for ever for something that was never released would fail every deploy. */
   async function untilReleased(signal: AbortSignal): Promise<void> {
@@ -45,10 +42,10 @@ export function attachStore(store: Store, context: AttachContext): Attachment {
 
   return {
     busy,
-    check: () => (probe = Promise.resolve(store.ping()).finally(() => (probe = undefined))),
+    check: () => probe.follow(store.ping()),
 
     async dispose({ signal }) {
-      if (probe) await succeedsWithin(PROBE_MS, probe)
+      if (probe.size > 0) await probe.waitBriefly()
       let held: number
       do {
         await untilIdle(busy, signal)
@@ -57,7 +54,7 @@ export function attachStore(store: Store, context: AttachContext): Attachment {
       } while (busy() || total('held') !== held || (await store.inTransaction?.()) || busy())
       if (held > 0) context.cut(`${describeHeld(held)}, never released`)
       // The library's close would wait for the health check.
-      await (probe ? store.force() : store.close(signal))
+      await (probe.size > 0 ? store.force() : store.close(signal))
     },
 
     force: () => store.force(),
