@@ -9,7 +9,7 @@ import { mindingNest } from '../adapters/services/nest-unseen.js'
 import type { Definition } from '../container/definition-types.js'
 import { CONTAINER_OPTIONS, type ContainerOptions } from '../container/options.js'
 import { WinddownError } from '../errors.js'
-import { anything, checkFields, type Rule } from '../fields.js'
+import { anything, checkFields, isPlainObject, type Rule } from '../fields.js'
 import type { Adapter } from '../lifecycle/adapter.js'
 import { show } from '../text.js'
 import { defineResource, type Resource } from './resources.js'
@@ -32,9 +32,7 @@ export interface GracefulShutdownOptions extends ContainerOptions, ProcessOption
 export type Entry = readonly [name: string, definition: Definition]
 
 const byName: Rule = (value) =>
-  Object.prototype.toString.call(value) === '[object Object]'
-    ? undefined
-    : 'an object with a name for each, such as { app, pool }'
+  isPlainObject(value) ? undefined : 'an object with a name for each, such as { app, pool }'
 
 const OPTIONS = {
   ...CONTAINER_OPTIONS,

@@ -1,6 +1,6 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http'
 import { constants } from 'node:os'
-import { aDuration, aFunction, anything, type Rule } from '../fields.js'
+import { aDuration, aFunction, anything, isPlainObject, type Rule } from '../fields.js'
 import { loopbackUrl } from './address.js'
 import type { Body, Outcome, Target } from './client.js'
 import { RehearsalError } from './error.js'
@@ -80,6 +80,7 @@ const rule =
 
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== ''
 const isFunction = (value: unknown): boolean => typeof value === 'function'
+/** Unlike `isPlainObject`, this admits `process.env`. */
 const isRecord = (value: unknown): boolean => Object(value) === value && !Array.isArray(value)
 
 const aWholeNumber = (least: number, most: number): Rule =>
@@ -95,7 +96,7 @@ export const TRAFFIC_RULES = {
     'a string, bytes or a function',
     (value) => typeof value === 'string' || value instanceof Uint8Array || isFunction(value),
   ),
-  headers: rule('an object', isRecord),
+  headers: rule('a plain object', isPlainObject),
   connections: aWholeNumber(1, 10_000),
   fresh: aWholeNumber(0, 10_000),
   onOutcome: aFunction,

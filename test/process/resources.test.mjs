@@ -134,10 +134,12 @@ describe("the one-call API's resources", () => {
     })
   }
 
-  it('refuses an object or a name that is given twice, and a bare list', () => {
+  it('refuses an object or a name that is given twice, and one with no name', () => {
     const pool = createPool('pool')
     expect(() => register({ pool, resources: { db: pool } })).to.throw("same object as 'pool'")
     expect(() => register({ pool, resources: { pool: note('pool') } })).to.throw('Rename it')
-    expect(() => register({ resources: [pool] })).to.throw('a name for each')
+    for (const resources of [[pool], pool]) {
+      expect(() => register({ resources })).to.throw('a name for each')
+    }
   })
 })

@@ -105,6 +105,7 @@ describe('rehearse()', () => {
         [{ command: undefined }, RehearsalError, /needs a command/],
         [{ url: '127.0.0.1:8' }, RehearsalError, /must begin with http:/],
         [{ fresh: 5 }, RehearsalError, /Only 4 connections/],
+        [{ headers: new Headers({ tag: 'a' }) }, WinddownError, /headers must be a plain object/],
         [{ headers: { tag: 'a\r\nb' } }, RehearsalError, /Invalid character in header/],
       ]
       for (const [options, type, message] of MISTAKES) {
