@@ -1,16 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-
-interface Process {
-  readonly pid: number
-  readonly name: string
-  readonly parent: number
-  readonly session: number
-  /** The pid and the start time, as a pid alone can be used again. */
-  readonly id: string
-}
+import { listProcesses, type Process, trySignal } from '../process-table.js'
 
 const LOOK_EVERY_MS = 500
 
@@ -58,7 +49,7 @@ export class Family {
     this.look()
     // A member that belongs to another user cannot be killed, so the tries are limited.
     for (let tries = 0; tries < 500; tries++) {
-      for (const target of this.#targets()) signal(target, 'SIGKILL')
+      for (const target of this.#targets()) trySignal(target, 'SIGKILL')
       if (this.#members.length === 0) break
       await sleep(10)
       if (this.look().length === 0) break
@@ -71,38 +62,4 @@ export class Family {
   #targets(): number[] {
     return [-this.#leader, ...this.#members.map(({ pid }) => pid)]
   }
-}
-
-function signal(pid: number, name: NodeJS.Signals): void {
-  try {
-    process.kill(pid, name)
-  } catch {
-    // It has ended already.
-  }
-}
-
-function listProcesses(): Process[] {
-  if (process.platform !== 'linux') return []
-  return readdirSync('/proc')
-    .filter((entry) => /^\d+$/.test(entry))
-    .flatMap(readProcess)
-}
-
-/** See proc_pid_stat(5). The name may hold spaces and brackets. */
-function readProcess(pid: string): Process[] {
-  let stat: string
-  try {
-    stat = readFileSync(`/proc/${pid}/stat`, 'utf8')
-  } catch {
-    return []
-  }
-  const nameEnd = stat.lastIndexOf(')')
-  const fields = stat.slice(nameEnd + 2).split(' ')
-  const [state, parent, , session] = fields
-  const [threads, startTime] = [fields[17], fields[19]]
-  // A dead process keeps its files and ports until its last thread has ended.
-  if (state === 'Z' && threads === '1') return []
-  const name = stat.slice(stat.indexOf('(') + 1, nameEnd)
-  const id = `${pid} ${startTime}`
-  return [{ pid: Number(pid), name, parent: Number(parent), session: Number(session), id }]
 }
