@@ -92,7 +92,7 @@ async function runScript(
       const isAbort = signal.aborted && (error as Error | undefined)?.name === 'AbortError'
       if (!isAbort) supervisor.logFault('main', 'main failed', error)
     })
-  // Even in a graph without stages, nothing that `main` may be using counts as its source.
+  // Only servers and workers may close before `main` has ended, also in a graph without stages.
   work.addUntil(
     { describe: () => 'main', holdsSource: ({ stage }) => !isSourceStage(stage) },
     ended,

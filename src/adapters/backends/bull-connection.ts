@@ -55,7 +55,7 @@ function clientsOf(bull: Connected): Client[] {
   return [connection, blockingConnection].flatMap((each) => each?._client ?? [])
 }
 
-/** Without the one that it was only lent. A `QueueEvents` makes its own copy of that. */
+/** Leaves out a client that the application passed in. A `QueueEvents` uses a copy of that client. */
 function ownClientsOf(bull: Connected): Client[] {
   const given = bull.opts?.connection as { connect?: unknown } | undefined
   const isLent = typeof given?.connect === 'function' && !('consumeEvents' in bull)
@@ -90,7 +90,7 @@ export const closeAtOnce = (bull: Connected): void => abandon(drop(bull))
 async function drop(bull: Connected): Promise<void> {
   // While this field is set, close(true) would only wait for an earlier call.
   bull.closing = undefined
-  // It ends its clients in a few turns or never: a Queue's, for one, still waits for Redis.
+  // close(true) ends its clients within a few turns, unless it waits for Redis, as a Queue's does.
   await succeedsWithin(DROP_MS, bull.close(true))
   for (const client of ownClientsOf(bull)) {
     if (client.status !== 'end') abandon(client.disconnect())

@@ -31,7 +31,7 @@ export const nodeRedis: Kind<Client> = {
   attach(client, context) {
     failWhenItGivesUp(client, context)
     const { commands, blocking } = countCommands(client)
-    // Commands that wait for a lease would be rejected by close(). This one is counted, behind them.
+    // close() would reject earlier commands that wait for a lease. Waiting for this PING covers them.
     if (client.isOpen && (has(client, 'use') || has(client, 'execute'))) abandon(ping(client))
     const running = () => commands.size
     const held = () => commands.size + blocking.size
@@ -47,7 +47,7 @@ export const nodeRedis: Kind<Client> = {
         async dispose({ signal }) {
           // Once it is closing it no longer reconnects, and before version 6 it cannot be forced.
           await Promise.all([commands.caughtUp(signal), blocking.caughtUp(signal)])
-          // What was issued before attach: a cluster or sentinel routes it a turn later.
+          // A cluster or sentinel needs a turn to route a command that was issued before the attach.
           await new Promise((resolve) => setImmediate(resolve))
           await until(() => !isOffline() || (client._getQueue?.().isEmpty() ?? true), signal)
           if (!client.isOpen) return

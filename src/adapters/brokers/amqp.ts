@@ -19,7 +19,7 @@ const plain: Kind<Model> = {
     const session = new Session(context)
     session.watch(model)
     let hasDied = false
-    // An error that the library raises itself comes with no 'close' that names it.
+    // Some errors come only with 'error', some only with 'close', and some with both.
     function died(error?: Error): void {
       if (!error || hasDied || session.isClosing) return
       hasDied = true

@@ -47,7 +47,7 @@ const cluster: Kind<Cluster> = {
   label: 'a mysql2 pool cluster',
   recognises: (thing) =>
     has(thing, 'getConnection', 'of', 'add', 'end') && !('poolCluster' in thing),
-  // The second is not used, but tells it from the older package's, whose pools are different.
+  // `_serviceableNodeIds` only rules out a cluster of the older mysql package, whose pools differ.
   needs: ['_nodes', '_serviceableNodeIds'],
   close: end,
   attach(instance, context) {

@@ -141,7 +141,10 @@ export class WatchedChannel {
       if (owner === consumer) this.#unacknowledged.delete(tag)
   }
 
-  /** amqplib keeps no record of `noAck`, so a consumer that we did not see begin has a trial. */
+  /**
+   * amqplib keeps no record of `noAck`. A consumer that began before the attach is taken to use it
+   * if it acknowledges nothing for a third of the deadline.
+   */
   #mayAck({ acks, firstDeliveryAt = 0 }: Consumer): boolean {
     return acks ?? performance.now() - firstDeliveryAt < this.#shared.context.timeoutMs / 3
   }

@@ -22,14 +22,14 @@ export const consumer: Kind<Consumer> = {
 }
 
 /**
- * The moment for `stop()` matters. From then on kafkajs ignores
- * `commitOffsets()`, and commits the unhandled rest of a batch whose handler checks `isRunning()`.
+ * `stop()` has to wait for a safe moment. After it, kafkajs ignores `commitOffsets()`, and commits
+ * the unhandled rest of a batch whose handler checks `isRunning()`.
  */
 function attach(client: Consumer, context: AttachContext): Attachment {
   const isLate = isRunning(client)
   const commits = new InFlight('commit', advance)
   const uncommitted = new Set<string>()
-  /** While it is joining its group, `stop()` does nothing. A late one may be, for all we know. */
+  /** `stop()` does nothing during a join. A consumer that was attached late may be in one. */
   let phase: 'idle' | 'joining' | 'consuming' = isLate ? 'joining' : 'idle'
   let usesCommits = false
   let heardAt = performance.now()
@@ -54,18 +54,18 @@ function attach(client: Consumer, context: AttachContext): Attachment {
     },
   }
 
-  function isConsuming(): void {
+  function noteConsuming(): void {
     const hasRestarted = stopped && crash
     phase = 'consuming'
     crash = undefined
-    // Version 1 restarts itself after a crash, whatever we said.
+    // Version 1 restarts itself after a crash, even if it was stopped.
     if (hasRestarted) abandon(Promise.resolve().then(() => client.disconnect()))
     advance()
   }
 
   if (isLate) {
     warnTooLate(context, consumer.label, 'before run()')
-    work = followBatches(client, context, { ...hooks, onEnd: isConsuming })
+    work = followBatches(client, context, { ...hooks, onEnd: noteConsuming })
   }
   wrapMethod(client, 'run', (run) => async (config: RunConfig = {}) => {
     // The library refuses a second call.
@@ -77,7 +77,7 @@ function attach(client: Consumer, context: AttachContext): Attachment {
   })
   commits.countCalls(client, 'commitOffsets')
 
-  on(client, 'FETCH_START', isConsuming)
+  on(client, 'FETCH_START', noteConsuming)
   on(client, 'HEARTBEAT', () => (heardAt = performance.now()))
   on(client, 'GROUP_JOIN', () => {
     heardAt = performance.now()
@@ -128,7 +128,7 @@ function attach(client: Consumer, context: AttachContext): Attachment {
       else cutUncommitted()
       held ??= []
       work?.slowDown()
-      // A late batch is left alone: it is better repeated than committed without being handled.
+      // If attached late, disconnect() could commit messages that were never handled.
       if (!(isLate && dropped)) abandon(client.disconnect())
     },
 

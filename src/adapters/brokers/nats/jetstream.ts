@@ -118,7 +118,7 @@ export class JetStream {
   }
 
   async #askPolicy(api: string, consumer: Consumer, usualPolicy: string): Promise<void> {
-    // Not from inside the library's publish().
+    // This may be called inside the library's publish(), which has to return first.
     await Promise.resolve()
     this.questions.begin()
     try {

@@ -83,7 +83,7 @@ function sessionsAtWork(client: MongoClient): number {
   return sessions.filter((one) => typeof one.owner === 'symbol' || one.inTransaction()).length
 }
 
-/** Only sessions show an operation that waits for a server, and only servers show all the others. */
+/** Sessions show the operations that wait for a server. Servers count those that were sent. */
 function workIn(client: MongoClient): Work {
   const cursors = cursorsOf(client)
   const tailing = cursors.filter(isTailing).length
