@@ -2,6 +2,7 @@
 // one would take nearly three times as long.
 import { execFileSync } from 'node:child_process'
 import { rmSync } from 'node:fs'
+import { join, relative } from 'node:path'
 import { build } from 'esbuild'
 
 rmSync('dist', { recursive: true, force: true })
@@ -19,16 +20,56 @@ const common = {
   outdir: 'dist',
 }
 
-/** There has to be one `WinddownError` class, so the other entries take it from the main entry. */
-const shareErrors = {
-  name: 'share-errors',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /\/errors\.js$/ }, () => ({ path: '../index.js', external: true })),
-}
+const external = (filter, path) => ({
+  name: `external ${path}`,
+  setup: ({ onResolve }) => onResolve({ filter }, () => ({ path, external: true })),
+})
 
-await build({ ...common, entryPoints: ['src/index.ts'] })
+const RARE = /^src\/adapters\/(brokers|services|stores)\//
+const SHARED = "Symbol.for('winddown.modules')"
+const shared = new Set()
+
+/** Modules have state, so the rare adapters take all but their own from the main entry. */
+const borrowModules = {
+  name: 'borrow-modules',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^\./, namespace: 'file' }, ({ path, resolveDir }) => {
+      const file = relative('.', join(resolveDir, path)).replaceAll('\\', '/')
+      return RARE.test(file) || file.endsWith('rare.ts')
+        ? undefined
+        : { path: file, namespace: 'main' }
+    })
+    onResolve({ filter: /./, namespace: 'main' }, ({ path }) => ({ path, external: true }))
+    onLoad({ filter: /./, namespace: 'main' }, ({ path }) => {
+      shared.add(path)
+      return { contents: `module.exports = require('../index.js')[${SHARED}]['${path}']` }
+    })
+  },
+}
+await build({ ...common, entryPoints: ['src/adapters/rare.ts'], plugins: [borrowModules] })
+
+const paths = [...shared].sort()
+const main = [
+  "export * from './src/index.js'",
+  ...paths.map((path, i) => `import * as shared${i} from './${path}'`),
+  `const modules = { ${paths.map((path, i) => `'${path}': shared${i}`).join(', ')} }`,
+  `Object.defineProperty(module.exports, ${SHARED}, { value: modules })`,
+]
+await build({
+  ...common,
+  // Less to parse on every start. Names are kept, so stack traces stay readable.
+  minifyWhitespace: true,
+  lineLimit: 120,
+  stdin: { contents: main.join('\n'), resolveDir: '.' },
+  outdir: undefined,
+  outfile: 'dist/index.js',
+  logOverride: { 'commonjs-variable-in-esm': 'silent' },
+  plugins: [external(/^\.\/rare\.js$/, './adapters/rare.js')],
+})
+
 await build({
   ...common,
   entryPoints: ['src/decorators/index.ts', 'src/rehearse/index.ts', 'src/rehearse/cli.ts'],
-  plugins: [shareErrors],
+  // There has to be one `WinddownError` class.
+  plugins: [external(/\/errors\.js$/, '../index.js')],
 })

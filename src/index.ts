@@ -1,4 +1,4 @@
-export * as adapters from './adapters/index.js'
+export { adapters } from './adapters/index.js'
 export { defineAdapter, InFlight, untilIdle } from './adapters/kit/index.js'
 export type { AdapterFactory, AdapterSpec, Kind } from './adapters/kit/index.js'
 export { createContainer } from './awilix/container.js'

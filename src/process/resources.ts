@@ -1,4 +1,4 @@
-import * as adapters from '../adapters/index.js'
+import { adapters } from '../adapters/index.js'
 import { has } from '../adapters/kit/index.js'
 import type { Definition } from '../container/definition-types.js'
 import { WinddownError } from '../errors.js'
@@ -48,8 +48,10 @@ export type Resource =
 
 /** Says how one entry of the one-call API's `resources` closes. */
 export function defineResource(name: string, thing: unknown): Definition {
-  const factory = Object.values(adapters).find((each) => each.recognises(thing))
-  if (factory) return { value: thing, adapter: factory() as Definition['adapter'] }
+  // By name, so that the rare adapters are loaded only if no other knows it.
+  const names = Object.keys(adapters) as (keyof typeof adapters)[]
+  const known = names.find((each) => adapters[each].recognises(thing))
+  if (known) return { value: thing, adapter: adapters[known]() as Definition['adapter'] }
 
   const problem = mistakeIn(thing)
   if (problem) throw new WinddownError('INVALID_DEFINITION', `Resource ${show(name)} ${problem}`)

@@ -1,5 +1,5 @@
 import { count } from '../text.js'
-import { duration, plain } from './words.js'
+import { duration, plain, unicode } from './words.js'
 
 const COLUMNS = 80
 const WIDEST_NAME = 26
@@ -63,8 +63,11 @@ function fit(text: string, width: number): string {
   return kept + ' '.repeat(width - widthOf(kept))
 }
 
-const WIDE = /[\p{sc=Han}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]/gu
+const INVISIBLE = unicode(String.raw`[\p{Mn}\p{Cf}]`)
+const WIDE = unicode(
+  String.raw`[\p{sc=Han}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]`,
+)
 
 function widthOf(text: string): number {
-  return Array.from(text.replace(/[\p{Mn}\p{Cf}]/gu, '').replace(WIDE, '..')).length
+  return Array.from(text.replace(INVISIBLE(), '').replace(WIDE(), '..')).length
 }

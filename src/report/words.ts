@@ -1,11 +1,17 @@
 import { inspect } from 'node:util'
 
+/** A pattern that is compiled when first used. A literal would load Unicode's tables on every start. */
+export function unicode(source: string): () => RegExp {
+  let pattern: RegExp | undefined
+  return () => (pattern ??= new RegExp(source, 'gu'))
+}
+
 /** Control characters, line separators and the marks that reorder text. */
-const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu
+const UNPRINTABLE = unicode(String.raw`[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]`)
 
 /** A user's text on one line, with nothing left in it that a terminal would obey. */
 export function plain(text: string): string {
-  return text.replace(UNPRINTABLE, (char) =>
+  return text.replace(UNPRINTABLE(), (char) =>
     char === '\n' ? '\\n' : `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   )
 }

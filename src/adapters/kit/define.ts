@@ -35,6 +35,13 @@ type AnySpec = AdapterSpec<any, any>
 /** Lets a refusal name the right adapter, although no adapter knows of another. */
 const specs = new Map<string, AnySpec>()
 
+let loadOthers: () => unknown = noop
+
+/** Has `load` define the adapters that are loaded on demand, before an object is taken for a stub. */
+export function beforeRefusing(load: () => unknown): void {
+  loadOthers = load
+}
+
 /** Makes an adapter from what is particular to its library. */
 export function defineAdapter<T, Options extends object = Record<string, never>>(
   spec: AdapterSpec<T, Options>,
@@ -62,6 +69,7 @@ function attach(spec: AnySpec, instance: any, context: AttachContext, options: o
 
   const refuse = (problem: string) =>
     new WinddownError('MISSING_METHOD', `Component ${show(context.name)} ${problem}`)
+  loadOthers()
   // Many libraries have a close() or an end(), but each waits for other things.
   for (const other of specs.values()) {
     const label = kindOf(other, instance)?.label

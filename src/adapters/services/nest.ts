@@ -5,7 +5,7 @@ import { fastify } from '../servers/fastify.js'
 import { http, type HttpOptions } from '../servers/http.js'
 import { type Parts, Providers } from './nest-providers.js'
 import { intercept } from './nest-proxy.js'
-import { noteNestApp } from './nest-unseen.js'
+import { noteNestApp } from '../nest-unseen.js'
 
 /** What `NestFactory` creates: an application, or an application context. */
 export interface NestAppLike {

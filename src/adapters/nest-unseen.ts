@@ -1,4 +1,4 @@
-import type { Adapter } from '../../lifecycle/adapter.js'
+import type { Adapter } from '../lifecycle/adapter.js'
 
 /** NestJS 12 is an ES module and so not in `require.cache`, but its own helper, iterare, is. */
 const NEST_FILE = /node_modules[\\/](@nestjs[\\/]core|iterare)[\\/]/
