@@ -17,8 +17,17 @@ export function isTransient({ component }: Slot): boolean {
 
 /** The slots of the names that `slot` lists. Refuses a name that is unknown, or lives too short. */
 export function needsOf(slot: Slot): readonly Slot[] {
-  const needs = slot.needs ?? lookUpNeeds(slot)
-  if (slot.component.lifetime !== 'SINGLETON' || !needs.some(isTransient)) return needs
+  if (slot.needs) return slot.needs
+  if (slot.component.lifetime !== 'SINGLETON') return lookUpNeeds(slot)
+  const { revision } = slot.owner
+  if (slot.checked?.revision !== revision) slot.checked = { revision, needs: singletonNeeds(slot) }
+  return slot.checked.needs
+}
+
+/** A singleton must not reach anything scoped through a transient either. */
+function singletonNeeds(slot: Slot): Slot[] {
+  const needs = lookUpNeeds(slot)
+  if (!needs.some(isTransient)) return needs
   const below = reachable(needs, (need) => (isTransient(need) ? lookUpNeeds(need) : []))
   const scoped = below.find(
     ({ component }) => component.lifetime === 'SCOPED' && !isLeakSafe(component),

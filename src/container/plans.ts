@@ -39,12 +39,17 @@ function scopeGraph(scope: Scope, closers: readonly Slot[]): Graph<Slot> {
   return breakingCycles(closers, (slot) => edges(slot).filter(({ owner }) => owner === scope))
 }
 
-/** A slot for each of the container's registrations, in their order, and then its other slots. */
-export function containerSlots({ scope }: Root): Slot[] {
-  return scope
-    .registrations()
-    .map((registration) => scope.slotOf(registration))
-    .concat(scope.slots())
+/** A slot for each of the container's registrations, in their order. */
+export function registeredSlots({ scope }: Root): Slot[] {
+  return scope.registrations().map((registration) => scope.slotOf(registration))
+}
+
+/** Those, and then the slots that it keeps for earlier registrations and for its scopes'. */
+export function containerSlots(root: Root): Slot[] {
+  const others = root.scope
+    .slots()
+    .filter((slot) => root.scope.lookUp(slot.component.name)?.slot !== slot)
+  return registeredSlots(root).concat(others)
 }
 
 export function graphOf(slots: readonly Slot[]): Graph<Slot> {

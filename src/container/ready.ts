@@ -11,7 +11,7 @@ import type { Deps, Name } from './definition-types.js'
 import { isTransient, needsOf, unreadyEdges } from './edges.js'
 import { callCreate, create } from './factories.js'
 import { hiddenNeed, NotReadyError, tooLate } from './mistakes.js'
-import { assertBuildable, supplyNeed } from './resolve.js'
+import { assertBuildable, emptyDeps, supplyNeed } from './resolve.js'
 import { discard, withRetries } from './retry.js'
 import { beginRunning } from './running.js'
 import type { Slot } from './scope.js'
@@ -46,7 +46,7 @@ export function readyInOrder(slots: readonly Slot[], onFailure?: OnFailure): Ste
 /** A new instance of a declared transient whose needs are ready, or the promise of one. */
 export function makeWhenReady(slot: Slot): unknown {
   const needs = needsOf(slot)
-  const deps: Deps = {}
+  const deps = emptyDeps(slot)
   const make = (): unknown => {
     assertBuildable(slot, needs)
     return callCreate(slot, deps)
@@ -123,7 +123,7 @@ function buildAndStart(slot: Slot, needs: readonly Slot[]): Step {
 function build(slot: Slot, needs: readonly Slot[]): Step {
   // A value exists already, but the resolvers that it lists may not.
   if (slot.state !== 'empty' && !slot.component.isConstant) return undefined
-  const deps: Deps = {}
+  const deps = emptyDeps(slot)
   // Gathering takes time and runs factories, so much may have happened by the end of it.
   const createIfDue = (): Step => {
     if (slot.state !== 'empty') return slot.arriving

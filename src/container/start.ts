@@ -7,7 +7,7 @@ import { declaresClose } from './component.js'
 import type { Name } from './definition-types.js'
 import { knownNeeds, needsOf } from './edges.js'
 import { unknownName } from './mistakes.js'
-import { containerSlots, planContainer } from './plans.js'
+import { planContainer, registeredSlots } from './plans.js'
 import { type OnFailure, readyInOrder } from './ready.js'
 import { mayBeInHook, refuseDeadlock, resolveAsync } from './resolve-async.js'
 import type { Root, Slot } from './scope.js'
@@ -65,8 +65,7 @@ export function forecast(root: Root): readonly (readonly Slot[])[] {
 
 /** What is to start. Every mistake that can be known without a scope is refused, wherever it is. */
 function checkedGraph(root: Root, named: readonly Slot[] | undefined): Graph<Slot> {
-  const { scope } = root
-  const declared = containerSlots(root).filter((it) => it.component.definition && scope.keeps(it))
+  const declared = registeredSlots(root).filter(({ component }) => component.definition)
   const targets = named ?? declared.filter(isEager)
   if (named || targets.length < declared.length) {
     // A scope may yet register what a scoped or transient component depends on.

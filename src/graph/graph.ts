@@ -74,23 +74,35 @@ export function sort(edges: Edges): { order: number[]; cycle: number[] | undefin
   return { order, cycle }
 }
 
-/** Works out a value for each node from the values of what it depends on. */
+/** Takes in the value `other` from across the edge between `dependent` and `need`. */
+type Combine<V> = (value: V, other: V, dependent: number, need: number) => V
+
+/** A value for each node: its `own`, combined with those of the nodes that it depends on. */
 export function foldUp<V>(
   { edges, order }: Graph<unknown>,
-  valueOf: (node: number, below: V[]) => V,
+  own: readonly V[],
+  combine: Combine<V>,
 ): V[] {
-  const values = edges.map((): V | undefined => undefined) as V[]
-  const known = (node: number): V => values[node]!
-  for (const node of order) values[node] = valueOf(node, edges[node]!.map(known))
+  const values = [...own]
+  order.forEach((n) =>
+    edges[n]!.forEach((need) => (values[n] = combine(values[n]!, values[need]!, n, need))),
+  )
   return values
 }
 
-/** Works out a value for each node from the values of what depends on it. */
+/** A value for each node: its `own`, combined with those of the nodes that depend on it. */
 export function foldDown<V>(
-  { nodes, edges, order }: Graph<unknown>,
-  valueOf: (node: number, above: V[]) => V,
+  { edges, order }: Graph<unknown>,
+  own: readonly V[],
+  combine: Combine<V>,
 ): V[] {
-  return foldUp({ nodes, edges: reverse(edges), order: order.toReversed() }, valueOf)
+  const values = [...own]
+  order
+    .toReversed()
+    .forEach((n) =>
+      edges[n]!.forEach((need) => (values[need] = combine(values[need]!, values[n]!, n, need))),
+    )
+  return values
 }
 
 /** For each node, the nodes that depend on it. */

@@ -5,77 +5,85 @@ export interface Staged {
   readonly stage: Stage | undefined
 }
 
-/** Where a node closes at the earliest, and why. */
-export interface Place {
-  readonly closes: boolean
+/** What a container's plan is made from. Each list has an entry for each node of the graph. */
+export interface Places {
+  readonly closes: readonly boolean[]
   /** The index in `STAGES` of the stage in which it closes. */
-  readonly rank: number
-  /** How many levels of that stage close before it. */
-  readonly depth: number
-  /** Something that closes depends on it, directly or not. */
-  readonly isNeeded: boolean
-  /** It depends on something that closes, directly or not. */
-  readonly hasNeeds: boolean
+  readonly ranks: readonly number[]
   /** It belongs to a request, or something that does depends on it. */
-  readonly servesRequests: boolean
+  readonly servesRequests: readonly boolean[]
+  /** It has no stage, it depends on something that closes, and nothing that closes depends on it. */
+  readonly looksLikeSource: readonly boolean[]
+  /** Handlers may be using it, so it stays out of the first level of its stage. */
+  readonly staysBack: readonly boolean[]
   /** It takes the first level of its stage. */
-  readonly leads: boolean
+  readonly leads: readonly boolean[]
 }
 
 export const SERVICE = STAGES.indexOf('service')
 
-/** Puts each node in its stage, or behind its dependents if they close later than that. */
-export function placeEarliest<T extends Staged>(
-  graph: Graph<T>,
-  closes: (node: T) => boolean,
-  isPerRequest: (node: T) => boolean = () => false,
-): Place[] {
-  const alone = foldUp<Pick<Place, 'closes' | 'rank' | 'hasNeeds'>>(graph, (number, below) => {
-    const node = graph.nodes[number]!
-    // With no stage of its own, it moves up into that of a server or worker below it.
-    const highest = below.reduce((rank, need) => Math.min(rank, need.rank), SERVICE)
-    return {
-      closes: closes(node),
-      rank: node.stage ? STAGES.indexOf(node.stage) : highest,
-      hasNeeds: below.some((need) => need.closes || need.hasNeeds),
-    }
-  })
+/** The stage in which each node closes: its own, or that of a dependent which closes later. */
+export function ranksOf(graph: Graph<Staged>, closes: readonly boolean[]): number[] {
+  const { nodes } = graph
+  const declared = nodes.map(({ stage }) => (stage ? STAGES.indexOf(stage) : SERVICE))
+  // With no stage of its own, a node moves up into that of a server or worker below it.
+  const own = foldUp(graph, declared, (it, need, n) => (nodes[n]!.stage ? it : Math.min(it, need)))
+  return foldDown(
+    graph,
+    own.map((it, n) => (closes[n] ? it : -1)),
+    (a, b) => Math.max(a, b),
+  )
+}
 
-  return foldDown<Place>(graph, (number, above) => {
-    const node = graph.nodes[number]!
-    const { closes, hasNeeds } = alone[number]!
-    const rank = above.reduce((r, it) => Math.max(r, it.rank), closes ? alone[number]!.rank : -1)
-    let depth = above.reduce((d, it) => (it.rank === rank ? Math.max(d, depthAfter(it)) : d), 0)
-    const isNeeded = above.some((it) => it.closes || it.isNeeded)
-    const servesRequests = isPerRequest(node) || above.some((it) => it.servesRequests)
+export function placesOf(
+  graph: Graph<Staged>,
+  closes: readonly boolean[],
+  isPerRequest: readonly boolean[],
+): Places {
+  const none = closes.map(() => false)
+  const hasNeeds = foldUp(graph, none, (it, below, _, need) => it || below || closes[need]!)
+  const isNeeded = foldDown(
+    graph,
+    none,
+    (it, above, dependent) => it || above || closes[dependent]!,
+  )
+  const servesRequests = foldDown(graph, isPerRequest, (it, above) => it || above)
+  const ranks = ranksOf(graph, closes)
 
-    // A stage's first level may hold a server that has no stage, so what handlers use stays out of
-    // it. That includes a node with no stage and no edge: they most likely use it undeclared.
-    const isAlone = !node.stage && !isNeeded && !hasNeeds
-    const isUsedByHandlers = closes && rank >= SERVICE && (servesRequests || isAlone)
-    if (isUsedByHandlers) depth ||= 1
-    const leads = !isNeeded && !isUsedByHandlers
-    return { closes, rank, depth, isNeeded, hasNeeds, servesRequests, leads }
+  // A stage's first level may hold a server that has no stage, so what handlers use stays out of it.
+  // That includes a node with no stage and no edge, which they most likely use undeclared.
+  const staysBack = graph.nodes.map(({ stage }, n) => {
+    const isAlone = !stage && !hasNeeds[n] && !isNeeded[n]
+    return closes[n]! && ranks[n]! >= SERVICE && (servesRequests[n]! || isAlone)
   })
+  return {
+    closes,
+    ranks,
+    servesRequests,
+    looksLikeSource: graph.nodes.map(({ stage }, n) => !stage && hasNeeds[n]! && !isNeeded[n]),
+    staysBack,
+    leads: staysBack.map((it, n) => !it && !isNeeded[n]),
+  }
 }
 
 /** Each node's level: the first of its stage if it leads, or else as late as its needs allow. */
-export function placeLatest(graph: Graph<unknown>, places: readonly Place[]): number[] {
-  const sizes = STAGES.map(() => 0)
-  for (const { closes, rank, depth } of places) {
-    if (closes) sizes[rank] = Math.max(sizes[rank]!, depth + 1)
-  }
+export function levelsOf(graph: Graph<unknown>, places: Places): number[] {
+  const { closes, ranks, leads } = places
+  const sizes = stageSizes(graph, places)
   let total = 0
   const ends = sizes.map((size) => (total += size))
-
-  return foldUp<number>(graph, (number, below) => {
-    const { closes, rank, leads } = places[number]!
-    const bound = below.reduce((a, b) => Math.min(a, b), closes ? ends[rank]! : total)
-    if (!closes) return bound
-    return leads ? ends[rank]! - sizes[rank]! : bound - 1
-  })
+  const latest = ranks.map((it, n) => (closes[n] ? ends[it]! - (leads[n] ? sizes[it]! : 1) : total))
+  return foldUp(graph, latest, (it, need, n) => Math.min(it, closes[n] ? need - 1 : need))
 }
 
-function depthAfter({ closes, depth }: Place): number {
-  return closes ? depth + 1 : depth
+/** How many levels each stage needs for its longest chain. */
+function stageSizes(graph: Graph<unknown>, { closes, ranks, staysBack }: Places): number[] {
+  const depths = foldDown(graph, staysBack.map(Number), (it, above, dependent, need) =>
+    ranks[dependent] === ranks[need] ? Math.max(it, above + Number(closes[dependent])) : it,
+  )
+  const sizes = STAGES.map(() => 0)
+  depths.forEach((depth, n) => {
+    if (closes[n]) sizes[ranks[n]!] = Math.max(sizes[ranks[n]!]!, depth + 1)
+  })
+  return sizes
 }
