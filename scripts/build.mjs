@@ -48,7 +48,7 @@ const borrowModules = {
 }
 await build({ ...common, entryPoints: ['src/adapters/rare.ts'], plugins: [borrowModules] })
 
-const paths = [...shared].sort()
+const paths = [...shared].sort((a, b) => a.localeCompare(b))
 const main = [
   "export * from './src/index.js'",
   ...paths.map((path, i) => `import * as shared${i} from './${path}'`),
