@@ -20,14 +20,17 @@ export const SCOPE = Symbol('winddown.scope')
 export class Facade {
   readonly [SCOPE]: Scope
   readonly options: AwilixContainer['options']
-  readonly cradle: object
+  #cradle: object | undefined
   #cache: Cache | undefined
 
   constructor(scope: Scope) {
     this[SCOPE] = scope
     this.options = scope.root.options
-    this.cradle = createCradle(scope)
     scope.facade = this as unknown as AwilixContainer
+  }
+
+  get cradle(): object {
+    return (this.#cradle ??= createCradle(this[SCOPE]))
   }
 
   get cache(): Cache {

@@ -57,7 +57,6 @@ const RETRY_FIELDS: Record<keyof Retry, Rule> = {
 }
 
 const HOOKS = ['start', 'dispose', 'force', 'adapter'] as const
-const SINGLETON_FIELDS = ['run', 'retry', 'check', 'critical'] as const
 
 export function isName(value: unknown): value is Name {
   return typeof value === 'string' || typeof value === 'symbol'
@@ -107,7 +106,9 @@ export function checkDefinition(
 function checkLife(name: Name, fields: Definition, lifetime = 'singleton'): void {
   const { retry, run, everyMs, check, critical, adapter } = fields
   if (everyMs !== undefined && !run) refuse(name, 'has everyMs, but no run to repeat. Add run.')
-  const field = lifetime !== 'singleton' && SINGLETON_FIELDS.find((each) => fields[each])
+  const field =
+    lifetime !== 'singleton' &&
+    ((run && 'run') || (retry && 'retry') || (check && 'check') || (critical && 'critical'))
   if (field)
     refuse(
       name,

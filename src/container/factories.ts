@@ -1,7 +1,7 @@
 // Where the two kinds of factory are called: a definition's `create`, and an awilix resolver.
 import { isPromise } from 'node:util/types'
 import type { StartContext } from '../lifecycle/adapter.js'
-import { isOwnPromise, noop } from '../lifecycle/async.js'
+import { isOwnPromise, isThenable, noop } from '../lifecycle/async.js'
 import { traced } from '../lifecycle/tracing.js'
 import type { Task } from '../lifecycle/work.js'
 import { show } from '../text.js'
@@ -11,6 +11,7 @@ import type { Component } from './component.js'
 import type { Deps } from './definition-types.js'
 import { reaches } from './edges.js'
 import { claim, keep } from './keep.js'
+import { NotReadyError } from './mistakes.js'
 import type { Root, Scope, Slot } from './scope.js'
 
 /** Fills the slot of a definition. If its `create` is async, `slot.arriving` is the wait for it. */
@@ -52,11 +53,19 @@ export function repeatable(slot: Slot, given: Deps): () => unknown {
   return () => {
     const outer = enter(owner.root, component, slot)
     try {
-      return attempt.follow(traced(slot, 'create', hook, attempt.context))
+      const result = traced(slot, 'create', hook, attempt.context)
+      return isThenable(result) ? refuseAsync(slot, attempt.follow(result)) : result
     } finally {
       leave(owner.root, outer)
     }
   }
+}
+
+/** `resolve` cannot hand out a transient whose `create` has turned out to be async. */
+export function refuseAsync(slot: Slot, result: unknown): unknown {
+  if (!isOwnPromise(result)) return result
+  slot.shortcut = undefined
+  throw new NotReadyError(slot.component)
 }
 
 /** Fills the slot of a singleton or scoped resolver. As in awilix, a promise is handed out as it is. */

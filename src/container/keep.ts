@@ -61,8 +61,10 @@ function expertise({ component: { definition } }: Slot): number {
 
 /** A Node server or a Fastify app. It reads nothing from other objects, as a proxy could throw. */
 function isServer(instance: unknown): boolean {
+  const app = Object(instance) as { server?: unknown }
+  // Loading node:net takes a few milliseconds, which a script need not pay.
+  if (!('listen' in app)) return false
   const { Server } = process.getBuiltinModule('node:net')
-  const app = Object(instance) as { inject?: unknown; server?: unknown }
   return (
     instance instanceof Server || (Object.hasOwn(app, 'inject') && app.server instanceof Server)
   )

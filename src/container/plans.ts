@@ -19,23 +19,26 @@ export function planContainer(root: Root, serial: boolean, closes = isCloser): P
 }
 
 export function planScope(scope: Scope, serial: boolean): Plan<Slot> {
-  const closers = scope.slots().filter(isCloser)
-  const levels = isChain(closers)
-    ? closers.map((slot) => [slot])
-    : scopeLevels(scopeGraph(scope, serial ? byAge(closers) : closers), isCloser, serial)
+  const levels = chainOf(scope) ?? scopeLevels(scopeGraph(scope, serial), isCloser, serial)
   return { levels, sources: [], quiescent: [] }
 }
 
-/** Most requests close one instance, or a few that each stand on the next. Those need no graph. */
-function isChain(slots: readonly Slot[]): boolean {
-  const standsOn = (slot: Slot, need: Slot): boolean =>
-    need.age < slot.age && edgesOf(slot).includes(need)
-  return slots.every((slot, index) => index === 0 || standsOn(slots[index - 1]!, slot))
+/** Most requests close one instance, or a few that each stand on the one before. Those need no graph. */
+function chainOf({ closers }: Scope): Slot[][] | undefined {
+  const levels: Slot[][] = []
+  let below: Slot | undefined
+  for (const slot of closers?.values() ?? []) {
+    if (!slot.isCloser || (below && !edgesOf(slot).includes(below))) return undefined
+    levels.push([(below = slot)])
+  }
+  return levels.reverse()
 }
 
 /** Order passes only through the scope's own slots. */
-function scopeGraph(scope: Scope, closers: readonly Slot[]): Graph<Slot> {
-  const edges = withSharing(scope.slots())
+function scopeGraph(scope: Scope, serial: boolean): Graph<Slot> {
+  const slots = scope.slots()
+  const edges = withSharing(slots)
+  const closers = (serial ? byAge(slots) : slots).filter(isCloser)
   return breakingCycles(closers, (slot) => edges(slot).filter(({ owner }) => owner === scope))
 }
 

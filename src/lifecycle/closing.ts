@@ -101,10 +101,10 @@ export class Closing<M extends Closable = Closable> {
     else (this.#watchers ??= []).push(callback)
   }
 
-  /** Resolves when its level need not wait for it any longer: it is over, or parked. */
-  whenDone(): Promise<void> {
-    if (this.#stoppedAt !== undefined) return Promise.resolve()
-    return new Promise((resolve) => (this.#onStopped ??= []).push(resolve))
+  /** Calls back when its level need not wait for it any longer: it is over, or parked. */
+  whenDone(callback: () => void): void {
+    if (this.#stoppedAt === undefined) (this.#onStopped ??= []).push(callback)
+    else callback()
   }
 
   pending(): Pending {

@@ -14,6 +14,9 @@ export const DEFAULT_QUIET_MS = 1000
 
 const LONGEST_MOMENT_MS = 1000
 
+/** Calls back when something has ended. A promise would cost each request a few more turns. */
+export type Wait = (done: () => void) => void
+
 /** One teardown's time. Each wait resolves with whether the work settled before it ran out. */
 export class Deadline {
   readonly #limits: Limits
@@ -38,16 +41,16 @@ export class Deadline {
     return this.reserveAtMs - this.elapsedMs
   }
 
-  untilReserve(work: Promise<unknown>): Promise<boolean> {
+  untilReserve(work: Wait): Promise<boolean> {
     return this.#until(this.reserveAtMs, work)
   }
 
-  untilEnd(work: Promise<unknown>): Promise<boolean> {
+  untilEnd(work: Wait): Promise<boolean> {
     return this.#until(this.#limits.timeoutMs, work)
   }
 
   /** The wait for a level that has others behind it. */
-  forLevel(work: Promise<unknown>, now = this.elapsedMs): Promise<boolean> {
+  forLevel(work: Wait, now = this.elapsedMs): Promise<boolean> {
     return this.#until(
       now < this.reserveAtMs ? this.reserveAtMs : now + this.shareOfRest(0.5),
       work,
@@ -55,7 +58,7 @@ export class Deadline {
     )
   }
 
-  forMoment(work: Promise<unknown>): Promise<boolean> {
+  forMoment(work: Wait): Promise<boolean> {
     return this.#until(this.elapsedMs + this.momentMs, work)
   }
 
@@ -67,7 +70,7 @@ export class Deadline {
     return Math.max(0, Math.floor((this.#limits.timeoutMs - this.elapsedMs) * share))
   }
 
-  #until(at: number, work: Promise<unknown>, now = this.elapsedMs): Promise<boolean> {
+  #until(at: number, work: Wait, now = this.elapsedMs): Promise<boolean> {
     return new Promise((resolve) => {
       const expire = (): void => {
         this.#reached = Math.max(this.#reached, at)
@@ -77,7 +80,7 @@ export class Deadline {
       const ms = Math.round(at - now)
       const cancel = ms > 0 ? after(ms, expire) : undefined
       if (!cancel) void spin().then(expire)
-      void work.then(() => {
+      work(() => {
         cancel?.()
         resolve(true)
       })

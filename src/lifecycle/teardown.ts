@@ -3,7 +3,7 @@ import type { Plan } from '../graph/order.js'
 import { list, show } from '../text.js'
 import type { Step } from './async.js'
 import { Closing } from './closing.js'
-import { Deadline, type Limits } from './deadline.js'
+import { Deadline, type Limits, type Wait } from './deadline.js'
 import { type Entry, Ledger } from './ledger.js'
 import type { Member } from './member.js'
 import type { Work } from './work.js'
@@ -182,7 +182,7 @@ export class Teardown {
   async #awaitWork(source: Member | undefined): Promise<void> {
     const work = this.subject.work()!
     const [what, sinceMs] = [list(work.describe()), this.deadline.elapsedMs]
-    if (await this.deadline.untilReserve(work.released(source))) {
+    if (await this.deadline.untilReserve((done) => work.whenReleased(source, done))) {
       return this.ledger.waited(what, sinceMs)
     }
     this.#waitsForWork = false
@@ -222,7 +222,8 @@ export function isParked({ closing }: Entry): boolean {
   return closing.isParked
 }
 
-function allSettled(entries: readonly Entry[]): Promise<unknown> {
-  const ends = entries.map(({ closing }) => closing.whenDone())
-  return ends.length === 1 ? ends[0]! : Promise.allSettled(ends)
+function allSettled(entries: readonly Entry[]): Wait {
+  if (entries.length === 1) return (done) => entries[0]!.closing.whenDone(done)
+  const ends = entries.map(({ closing }) => new Promise<void>((done) => closing.whenDone(done)))
+  return (done) => void Promise.allSettled(ends).then(done)
 }

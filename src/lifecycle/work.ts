@@ -47,9 +47,9 @@ export class Work {
     return false
   }
 
-  /** Resolves once `holds(member)` is false. Only its one teardown waits here. */
-  released(member?: Waiter): Promise<void> {
-    return new Promise((resolve) => (this.#watcher = { member, resolve }))
+  /** Calls back once `holds(member)` is false. Only its one teardown waits here. */
+  whenReleased(member: Waiter | undefined, resolve: () => void): void {
+    this.#watcher = { member, resolve }
   }
 
   describe(): string[] {

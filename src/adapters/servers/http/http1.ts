@@ -94,7 +94,7 @@ export class Http1Connection implements Connection {
     return true
   }
 
-  /** Call it when the handlers have returned. A reply that has left by then costs no listener. */
+  /** Notes the reply's end. One that has left already, as its handler returned, costs no listener. */
   follow(reply: NodeResponse): void {
     const isSent = reply.writableEnded && reply.socket?.writableLength === 0
     if (isSent && reply.req.readableFlowing === null) return this.#noteReply(true)

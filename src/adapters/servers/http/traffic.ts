@@ -32,6 +32,8 @@ export class Traffic {
   readonly #http2 = new Map<ServerHttp2Session, Http2Connection>()
   readonly #listener: TrafficListener
   #shedding = false
+  /** Express does, and each later access to a reply is slow. So its replies are followed beforehand. */
+  #swapsPrototypes = false
 
   constructor(listener: TrafficListener) {
     this.#listener = listener
@@ -151,7 +153,13 @@ export class Traffic {
       return true
     }
     if (this.#shedding) connection.dismiss()
+    if (this.#swapsPrototypes) {
+      connection.follow(reply)
+      return Reflect.apply(emit, server, args)
+    }
+    const prototype: unknown = Object.getPrototypeOf(reply)
     const wasHeard = Reflect.apply(emit, server, args)
+    this.#swapsPrototypes = Object.getPrototypeOf(reply) !== prototype
     connection.follow(reply)
     return wasHeard
   }
