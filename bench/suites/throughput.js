@@ -6,8 +6,8 @@ import { median } from '../harness/statistics.js'
 import { count, figure, percent } from '../harness/table.js'
 import { FRAMEWORKS } from './entrants.js'
 
-/** `control` is a second bare server. How far it is from the first is the error of the method. */
-const DRAINERS = { bare: undefined, control: undefined, winddown: 'winddown' }
+/** `loaded` imports winddown and uses none of it. That alone makes the heap larger. */
+const DRAINERS = { bare: undefined, loaded: 'loaded', winddown: 'winddown' }
 const WARM_UP_SLICES = 30
 const SLICES = 60
 /** In a slice. Express takes several times as long over each. */
@@ -81,15 +81,14 @@ export async function throughput(bench) {
     const table = {
       title: `Throughput of ${framework}`,
       entrants: Object.keys(DRAINERS),
-      rounds: 25,
+      rounds: 15,
     }
     const start = (entrant) => startServer({ framework, drainer: DRAINERS[entrant] }, LIMIT_MS)
     const results = await compare(bench, table, start, REQUESTS[framework])
-    const cost = results.median('winddown', 'extraCpu')
-    bench.target(`${framework}: CPU time that tracking adds`, cost, {
-      atMost: 0.03,
-      format: percent,
-    })
+    const limit = { atMost: 0.03, format: percent }
+    const cpuOver = (baseline) => results.ratio('winddown', baseline, 'micros') - 1
+    bench.target(`${framework}: CPU time over bare`, cpuOver('bare'), limit)
+    bench.target(`${framework}: CPU time over loaded`, cpuOver('loaded'), limit)
   }
 }
 

@@ -46,17 +46,18 @@ export function callCreate(slot: Slot, deps: Deps): unknown {
 
 /** `callCreate` for use in a hot loop. The calls share one context, as long as none is async. */
 export function repeatable(slot: Slot, given: Deps): () => unknown {
-  const { component, owner } = slot
+  const { component } = slot
+  const { root } = slot.owner
+  const definition = component.definition!
   const [deps, attempt] = [{ ...given }, new Attempt(slot, 'create')]
-  const hook = (context: StartContext): unknown =>
-    component.definition!.create!({ ...deps }, context)
+  const hook = (context: StartContext): unknown => definition.create!({ ...deps }, context)
   return () => {
-    const outer = enter(owner.root, component, slot)
+    const outer = enter(root, component, slot)
     try {
       const result = traced(slot, 'create', hook, attempt.context)
       return isThenable(result) ? refuseAsync(slot, attempt.follow(result)) : result
     } finally {
-      leave(owner.root, outer)
+      leave(root, outer)
     }
   }
 }

@@ -1,0 +1,3 @@
+import 'winddown'
+
+export default function install() {}
