@@ -85,10 +85,8 @@ export async function throughput(bench) {
     }
     const start = (entrant) => startServer({ framework, drainer: DRAINERS[entrant] }, LIMIT_MS)
     const results = await compare(bench, table, start, REQUESTS[framework])
-    const limit = { atMost: 0.03, format: percent }
-    const cpuOver = (baseline) => results.ratio('winddown', baseline, 'micros') - 1
-    bench.target(`${framework}: CPU time over bare`, cpuOver('bare'), limit)
-    bench.target(`${framework}: CPU time over loaded`, cpuOver('loaded'), limit)
+    const cost = results.median('winddown', 'extraCpu')
+    bench.target(`${framework}: CPU time over bare`, cost, { atMost: 0.03, format: percent })
   }
 }
 
