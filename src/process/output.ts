@@ -4,6 +4,7 @@ import { noop } from '../lifecycle/async.js'
 import { after, isClockFake, sleep } from '../lifecycle/clock.js'
 import { callsInFlight } from '../lifecycle/quiet/calls.js'
 import type { Outcome } from '../lifecycle/quiet/quiet.js'
+import { activeResources } from '../lifecycle/quiet/file-jobs.js'
 import { isFileOperation } from '../lifecycle/quiet/requests.js'
 import type { Logger } from '../report/logger.js'
 import { Winston } from './winston.js'
@@ -72,7 +73,7 @@ export class Output {
     const streams = this.#streams.filter(([, stream]) => isBacklogged(stream))
     return [
       ...(this.#winstons.some(({ isBusy }) => isBusy) ? [LOG_LINES] : []),
-      ...(process.getActiveResourcesInfo().some(isFileOperation) ? ['file writes'] : []),
+      ...(activeResources().some(isFileOperation) ? ['file writes'] : []),
       ...streams.map(([name]) => `output to ${name}`),
     ]
   }

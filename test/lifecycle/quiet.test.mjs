@@ -136,11 +136,11 @@ describe('the wait for quiet', () => {
   })
 
   it('covers file reads', async () => {
-    const { container } = await service()
-    void (async () => {
+    const read = async () => {
       for (let i = 0; i < 20; i++) await readFile(import.meta.filename)
       log.push('stored')
-    })()
+    }
+    const { container } = await service({ close: () => void read() })
     await container.dispose()
     expect(log).to.deep.equal(['stored', 'db'])
   })

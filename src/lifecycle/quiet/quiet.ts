@@ -4,6 +4,7 @@ import { isClockFake, sleepForReal } from '../clock.js'
 import type { Limits } from '../deadline.js'
 import type { Member } from '../member.js'
 import { type Call, callsInFlight, describeCall, isTelemetry } from './calls.js'
+import { activeResources, unwatchFileJobs, watchFileJobs } from './file-jobs.js'
 import { describeRequests } from './requests.js'
 import { Timers } from './timers.js'
 
@@ -58,10 +59,12 @@ export class Quiet {
   /** Call it when a teardown begins, before anything can clear a timer. */
   beginTeardown(): void {
     if (this.isOn) this.#timers.watch()
+    if (!isClockFake()) watchFileJobs(this)
   }
 
   endTeardown(): void {
     this.#timers.unwatch()
+    unwatchFileJobs(this)
   }
 
   /** Waits up to `ms` for the process, and the adapters of `open()`, to have nothing going on. */
@@ -70,7 +73,7 @@ export class Quiet {
     let seen: readonly string[] = []
     try {
       for (let polls = 0; this.isOn;) {
-        const resources = process.getActiveResourcesInfo()
+        const resources = activeResources()
         const calls = this.#calls().filter((call) => !isTelemetry(call))
         const work = [...describe(calls), ...busy(open()), ...describeRequests(resources)]
         this.waitingFor = [...work, ...this.#describeTimers(resources)]
