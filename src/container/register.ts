@@ -33,8 +33,9 @@ export function override(scope: Scope, name: Name, fields: Definition): void {
 
   const merged: Definition = { ...component.definition, ...fields }
   // The stage may have come from an adapter that a fake does without.
-  if (!('stage' in fields))
+  if (!('stage' in fields)) {
     merged.stage = component.definition.stage ?? merged.adapter?.stage ?? component.stage
+  }
   if (fields.create && !('value' in fields)) delete merged.value
   if (!fields.create && 'value' in fields) {
     // A value would be a singleton, which could not keep the edges of a scoped component.
