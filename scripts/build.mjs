@@ -29,7 +29,10 @@ const RARE = /^src\/adapters\/(brokers|services|stores)\//
 const SHARED = "Symbol.for('winddown.modules')"
 const shared = new Set()
 
-/** Modules have state, so the rare adapters take all but their own from the main entry. */
+/**
+ * Modules have state, so the rare adapters take all but their own from the main entry. They import
+ * those by name: esbuild gives the namespace of a borrowed module an extra `default`.
+ */
 const borrowModules = {
   name: 'borrow-modules',
   setup({ onResolve, onLoad }) {

@@ -2,7 +2,7 @@ import { isSourceStage, type Stage } from '../../graph/stages.js'
 import type { Adapter, AttachContext, Attachment } from '../../lifecycle/adapter.js'
 import type { CheckContext, ForceContext } from '../../lifecycle/adapter.js'
 import { noop } from '../../lifecycle/async.js'
-import * as backends from '../backends/index.js'
+import { bullQueue, bullWorker, pg, prisma, redis } from '../backends/index.js'
 import { type AdapterFactory, has } from '../kit/index.js'
 import { socketIo, ws } from '../servers/index.js'
 import * as stores from '../stores/index.js'
@@ -19,13 +19,17 @@ export interface Parts {
   } | null
 }
 
-const FACTORIES: AdapterFactory<any, any>[] = Object.values({
-  ...backends,
-  ...stores,
+const FACTORIES: AdapterFactory<any, any>[] = [
+  bullQueue,
+  bullWorker,
+  pg,
+  prisma,
+  redis,
+  ...Object.values(stores),
   cron,
   socketIo,
   ws,
-})
+]
 
 /** A queue of @nestjs/bull also runs the jobs. `pause(true)` waits for them, in this process only. */
 const bull: Adapter<{ pause(isLocal: boolean): Promise<void> }> = {
