@@ -4,6 +4,7 @@ import { gate } from '../../stack/support/hooks.mjs'
 import { eventually } from '../../stack/support/programs.mjs'
 import { range, useWorld } from '../harness/world.mjs'
 import { entriesNamed } from '../harness/entries.mjs'
+import { majorOf } from '../harness/libraries.mjs'
 import entries, { withQueue } from './bullmq.entry.mjs'
 
 for (const entry of entriesNamed(entries, 'a BullMQ Worker')) {
@@ -25,6 +26,8 @@ for (const entry of entriesNamed(entries, 'a BullMQ Worker')) {
       const subject = await test.manage({ options: { pauseAfterMs: 20 } })
       await eventually(() => subject.instance.drained)
       subject.attachment.quiesce()
+      // docs/adapters.md: BullMQ 4 can strand a job that arrives at the instant of the pause.
+      if (majorOf(entry.library) < 5) await sleep(300)
       for (const id of range(5)) {
         await sleep(id * 10)
         await entry.send([id], test.world)
