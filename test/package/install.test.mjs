@@ -101,6 +101,7 @@ for (const [source, specifierFor] of Object.entries(SOURCES)) {
       expect(modulesIn('dist', '.d.ts')).to.have.members(modulesIn('src', '.ts'))
       expect(modulesIn('dist', '.js')).to.have.members([
         'index',
+        'adapters/rare',
         'decorators/index',
         'rehearse/index',
         'rehearse/cli',
