@@ -1,3 +1,5 @@
+import type { ChildProcess } from 'node:child_process'
+
 /** A living process, as Linux shows it in /proc. */
 export interface Process {
   readonly pid: number
@@ -36,6 +38,11 @@ export function readProcess(pid: number): Process | undefined {
   // A dead process keeps its files and ports until its last thread has ended.
   if (state === 'Z' && Number(threads) <= 1) return undefined
   return { pid, name, parent: Number(parent), session: Number(session), id: `${pid} ${startTime}` }
+}
+
+/** A child that a signal has ended has no exit code. */
+export function isRunning(child: Partial<Pick<ChildProcess, 'exitCode' | 'signalCode'>>): boolean {
+  return child.exitCode === null && child.signalCode === null
 }
 
 export function trySignal(pid: number, signal: NodeJS.Signals): void {

@@ -1,6 +1,6 @@
 import type { Lifecycle } from '../lifecycle/lifecycle.js'
 import { log } from '../report/logger.js'
-import { abridge } from '../text.js'
+import { list } from '../text.js'
 import { callerOf } from './listeners.js'
 import { stderrLogger } from './output.js'
 
@@ -13,7 +13,7 @@ export function watchForEarlyExit(lifecycles: () => Lifecycle[]): () => void {
     const closing = lifecycles().filter(({ report }) => !report)
     if (closing.length === 0) return
     const caller = callerOf(onExit)
-    const open = abridge([...new Set(closing.flatMap(stillOpen))], String).join(', ')
+    const open = list([...new Set(closing.flatMap(stillOpen))])
     const message =
       `The process exits in mid-shutdown${caller ? `, by way of ${caller}` : ''}. ` +
       `Not closed: ${open || 'its output'}`

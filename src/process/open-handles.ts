@@ -1,6 +1,7 @@
 import type { ChildProcess } from 'node:child_process'
 import type { Server, Socket } from 'node:net'
 import { sleep } from '../lifecycle/clock.js'
+import { isRunning } from '../process-table.js'
 import { count, tally, times } from '../text.js'
 
 type Handle = Partial<
@@ -31,11 +32,6 @@ async function waitWhile(mostMs: number, holds: () => boolean): Promise<void> {
 
 function activeHandles(): Handle[] {
   return (process as unknown as Internals)._getActiveHandles()
-}
-
-/** A child that a signal has ended has no exit code. */
-function isRunning({ exitCode, signalCode }: Handle): boolean {
-  return exitCode === null && signalCode === null
 }
 
 function list(): string[] {

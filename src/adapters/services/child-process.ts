@@ -1,5 +1,6 @@
 import type { ChildProcess } from 'node:child_process'
 import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
+import { isRunning } from '../../process-table.js'
 import { count } from '../../text.js'
 import { defineAdapter, has, until } from '../kit/index.js'
 import { Descendants } from './descendants.js'
@@ -23,7 +24,6 @@ function attach(
   { signal: stopSignal = 'SIGTERM' }: ChildProcessOptions,
 ): Attachment {
   const descendants = new Descendants(child)
-  const isRunning = () => child.exitCode === null && child.signalCode === null
   const hasOutput = () => [child.stdout, child.stderr].some((pipe) => pipe?.readable)
   const ending = () =>
     new Error(`${child.spawnfile} ended with ${child.signalCode ?? `code ${child.exitCode}`}`)
@@ -43,10 +43,10 @@ function attach(
     async dispose({ signal }) {
       disposing = true
       if (child.pid === undefined) return
-      const wasRunning = isRunning()
+      const wasRunning = isRunning(child)
       descendants.find()
       if (stopSignal) child.kill(stopSignal)
-      await until(() => !isRunning(), signal)
+      await until(() => !isRunning(child), signal)
       // A shell dies without passing the signal on.
       if (stopSignal) descendants.kill(stopSignal)
       await until(() => descendants.running === 0 && !hasOutput(), signal)
@@ -56,15 +56,16 @@ function attach(
 
     force() {
       descendants.find()
-      const left = Number(isRunning()) + descendants.running
+      const left = Number(isRunning(child)) + descendants.running
       if (left > 0) context.cut(`the work of ${count(left, 'killed program')}`)
       child.kill('SIGKILL')
       descendants.kill('SIGKILL')
       for (const pipe of child.stdio) pipe?.destroy()
     },
 
-    check: () => isRunning() || (!stopSignal && child.exitCode === 0),
-    pending: () => (isRunning() ? `process ${child.pid}` : `what process ${child.pid} started`),
+    check: () => isRunning(child) || (!stopSignal && child.exitCode === 0),
+    pending: () =>
+      isRunning(child) ? `process ${child.pid}` : `what process ${child.pid} started`,
   }
 }
 

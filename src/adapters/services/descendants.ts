@@ -1,5 +1,11 @@
 import type { ChildProcess } from 'node:child_process'
-import { listProcesses, type Process, readProcess, trySignal } from '../../process-table.js'
+import {
+  isRunning,
+  listProcesses,
+  type Process,
+  readProcess,
+  trySignal,
+} from '../../process-table.js'
 
 /** The processes that a child has started, and theirs. Only Linux shows them, in /proc. */
 export class Descendants {
@@ -16,10 +22,10 @@ export class Descendants {
 
   /** Call it before the child ends: after that, they have another parent. */
   find(): void {
-    const { pid, exitCode, signalCode } = this.#child
+    const { pid } = this.#child
     const all = listProcesses()
     const family = new Set(this.#alive().map((entry) => entry.pid))
-    if (pid && exitCode === null && signalCode === null) family.add(pid)
+    if (pid && isRunning(this.#child)) family.add(pid)
     // The loop also visits what it adds.
     for (const parent of family)
       for (const entry of all) if (entry.parent === parent) family.add(entry.pid)

@@ -1,4 +1,4 @@
-type Method = (...args: any[]) => any
+import type { Method } from '../kit/index.js'
 
 /**
  * Replaces a method of a NestJS app, which is a Proxy. It drops assignments, and each method that it

@@ -1,8 +1,8 @@
-import { aDuration } from '../../fields.js'
 import type { AttachContext, Attachment } from '../../lifecycle/adapter.js'
 import { defineAdapter, has, succeedsBefore, until, untilIdle } from '../kit/index.js'
 import { fastify } from '../servers/fastify.js'
-import { http, type HttpOptions } from '../servers/http.js'
+import { http } from '../servers/http.js'
+import { HTTP_OPTIONS, type HttpOptions } from '../servers/http/limits.js'
 import { type Parts, Providers } from './nest-providers.js'
 import { intercept } from './nest-proxy.js'
 import { noteNestApp } from '../nest-unseen.js'
@@ -114,7 +114,7 @@ function once<A extends unknown[], R>(action: (...args: A) => Promise<R>) {
 export const nest = defineAdapter<NestAppLike, HttpOptions>({
   name: 'adapters.nest',
   stage: 'server',
-  options: { idleGraceMs: aDuration },
+  options: HTTP_OPTIONS,
   closesWith: ['close'],
   kinds: [
     {

@@ -1,6 +1,6 @@
 import type { AttachContext } from '../../../lifecycle/adapter.js'
-import { isPromiseLike, noop } from '../../../lifecycle/async.js'
-import { abandon, type InFlight, wrapMethod, type Method } from '../../kit/index.js'
+import { contain, isPromiseLike, noop } from '../../../lifecycle/async.js'
+import { type InFlight, wrapMethod, type Method } from '../../kit/index.js'
 import type { Channel, Message } from './internals.js'
 
 interface Consumer {
@@ -89,14 +89,15 @@ export class WatchedChannel {
   cancel(alsoReplies: boolean): boolean {
     const chosen = this.#active().filter(([, consumer]) => alsoReplies || !consumer.replies)
     for (const [tag, consumer] of chosen) {
-      if (!consumer.cancelled) ignoringErrors(() => this.#channel.cancel(tag, noop))
+      if (!consumer.cancelled) contain(() => this.#channel.cancel(tag, noop), noop)
       consumer.cancelled = true
     }
     return chosen.length > 0
   }
 
   close(): void {
-    ignoringErrors(() => this.#channel.close(noop))
+    // If it is closing already, the promise API rejects and the callback API throws.
+    contain(() => this.#channel.close(noop), noop)
   }
 
   #active(): [string, Consumer][] {
@@ -174,8 +175,3 @@ export class WatchedChannel {
 
 /** RabbitMQ adds a suffix to the name of its direct reply queue. */
 const DIRECT_REPLY = /^(amq\.rabbitmq\.reply-to)\..*/
-
-/** On something that is closing already, the promise API rejects and the callback API throws. */
-export function ignoringErrors(action: () => unknown): void {
-  abandon(new Promise((resolve) => resolve(action())))
-}

@@ -1,5 +1,5 @@
 import type { AttachContext, Attachment } from '../../../lifecycle/adapter.js'
-import { isPromiseLike, noop } from '../../../lifecycle/async.js'
+import { contain, isPromiseLike, noop } from '../../../lifecycle/async.js'
 import {
   InFlight,
   succeedsWithin,
@@ -12,7 +12,7 @@ import {
 } from '../../kit/index.js'
 import { listCounts } from '../counts.js'
 import { awaitedAcks, earlyHandlers } from '../unseen.js'
-import { ignoringErrors, PRIVATE_MEMBERS, type Shared, WatchedChannel } from './channel.js'
+import { PRIVATE_MEMBERS, type Shared, WatchedChannel } from './channel.js'
 import type { Channel, Message, Model } from './internals.js'
 
 const LABEL = 'an AMQP connection'
@@ -88,7 +88,7 @@ export class Session {
         const closed = this.#close(close, signal)
         // If only a handler is stuck, the broker should get the acknowledgements of the others.
         await succeedsWithin(isAnswering ? this.#context.timeoutMs / 200 : 0, closed)
-        ignoringErrors(close)
+        contain(close, noop)
         this.#model?.connection.stream.destroy(new Error('The shutdown ran out of time'))
       },
       busy: () => this.#isBusy(),
@@ -128,7 +128,7 @@ export class Session {
     this.#state = 'closing'
     this.#channels.forEach((one) => one.close())
     await until(() => this.#channels.size === 0, signal)
-    ignoringErrors(close)
+    contain(close, noop)
     await until(() => this.#model?.connection.expectSocketClose ?? true, signal)
     // The library only ends its own half of the socket.
     this.#model?.connection.stream.destroy()

@@ -1,7 +1,7 @@
 import { AsyncResource } from 'node:async_hooks'
 import { promisify } from 'node:util'
 import type { AttachContext, Attachment } from '../../../lifecycle/adapter.js'
-import { noop } from '../../../lifecycle/async.js'
+import { deferred, noop } from '../../../lifecycle/async.js'
 import { succeedsWithin } from '../../kit/index.js'
 import { serverHooks } from '../http/attach.js'
 import { Drain } from '../http/drain.js'
@@ -30,8 +30,7 @@ export function attachApp(
   const hooks = serverHooks(drain, new Listening(app.server))
   let inDisposeHook = (action: () => unknown) => action()
   let onCloseBegun = false
-  let onForced = noop
-  const forced = new Promise<void>((resolve) => (onForced = resolve))
+  const forced = deferred()
 
   drain.watch(app.server, (callback) => {
     if (!state.closing && !drain.stopped) return false
@@ -60,7 +59,7 @@ export function attachApp(
 
   async function drainAndWait(): Promise<void> {
     await hooks.dispose()
-    await Promise.race([context.quiet(), forced])
+    await Promise.race([context.quiet(), forced.promise])
   }
 
   async function dispose(): Promise<void> {
@@ -80,7 +79,7 @@ export function attachApp(
 
   function force(): void {
     hooks.force()
-    onForced()
+    forced.resolve()
   }
 
   return { ...hooks, quiesce, dispose, force }
